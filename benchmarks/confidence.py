@@ -17,11 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from fsm3.engine import Engine
-from fsm3cal.profile import embed
-from fsm3cal.recording import Floats
+from fsm3cal.diagnosis.profile import embed
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.windows import cut, cut_support
 from fsm3cal.site import Site, Support
 from fsm3cal.verdict import HEALTHY
-from fsm3cal.windows import cut, cut_support
 
 RIGS = ("phm_helical", "cwru", "hit_mfs", "uestc", "oedi")
 Features = dict[tuple[str, object], Floats]

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from benchmarks import harness, peers
-from fsm3d.settings import MAX_ASSETS
+from fsm3d.config.settings import MAX_ASSETS
 
 REPEATS = 6
 SECONDS = 10

@@ -18,9 +18,9 @@ import numpy as np
 import soundfile
 
 from benchmarks import harness
-from fsm3cal.resampling import resample
-from fsm3cal.windows import window_length
-from fsm3d.station import open_asset
+from fsm3cal.signal.resampling import resample
+from fsm3cal.signal.windows import window_length
+from fsm3d.node import open_asset
 
 RIGS = ("phm_helical", "cwru", "hit_mfs", "uestc", "oedi")
 STEADY_S, RAMP_S, STOP_S = 45, 8, 10

@@ -18,9 +18,9 @@ from typing import TypeVar  # noqa: E402
 
 import numpy as np  # noqa: E402
 
-from fsm3cal.manifest import read_manifest  # noqa: E402
-from fsm3cal.recording import Floats  # noqa: E402
-from fsm3cal.resampling import resample  # noqa: E402
+from fsm3cal.signal.recording import Floats  # noqa: E402
+from fsm3cal.signal.resampling import resample  # noqa: E402
+from fsm3cal.training.manifest import read_manifest  # noqa: E402
 
 Input = TypeVar("Input")
 

@@ -13,12 +13,12 @@ import soundfile
 
 from benchmarks import harness
 from fsm3cal.evidence.types import Evidence, Levels
-from fsm3cal.signal import Signal
+from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.desk import Witness
+from fsm3d.alerts.manager import Witness
 from fsm3d.control.client import connect
 from fsm3d.history.store import Store
-from fsm3d.station import Station
+from fsm3d.node import Station
 
 LEVELS = Levels(rms_g=1, peak_g=4, crest=4, kurtosis=3)
 

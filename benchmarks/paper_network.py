@@ -11,7 +11,7 @@ import torch
 from fsm3.engine import Engine
 from fsm3.model import save_model
 from fsm3.networks.paper import PaperNetwork
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 RATE_HZ = 32_768
 SAMPLES = 64 * RATE_HZ

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from fsm3.networks.paper import BEARING_SAMPLES, PaperNetwork
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 BATCH = 64
 

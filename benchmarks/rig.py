@@ -17,9 +17,9 @@ from benchmarks import harness  # noqa: E402  # isort: skip
 import numpy as np  # noqa: E402
 import soundfile  # noqa: E402
 
-from fsm3cal.recording import MAX_CHANNELS  # noqa: E402
-from fsm3cal.resampling import resample  # noqa: E402
-from fsm3d.station import open_asset  # noqa: E402
+from fsm3cal.signal.recording import MAX_CHANNELS  # noqa: E402
+from fsm3cal.signal.resampling import resample  # noqa: E402
+from fsm3d.node import open_asset  # noqa: E402
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.broker import Mosquitto  # noqa: E402

@@ -17,10 +17,10 @@ from contextlib import closing, contextmanager
 import numpy as np
 import serial
 
+from fsm3d.config.sources import SerialSettings
 from fsm3d.sources.block import Block
 from fsm3d.sources.schedule import Schedule
 from fsm3d.sources.serial import stream
-from fsm3d.sources.settings import SerialSettings
 
 RATE_HZ = 25_600
 REPEATS = 7

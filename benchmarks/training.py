@@ -15,8 +15,8 @@ from fsm3.heads import SCALE, matching
 from fsm3.networks.paper import PaperNetwork
 from fsm3.reproduce.samples import cut_domain
 from fsm3.reproduce.scenarios import TABLES, TIMINGS
-from fsm3.training import EPISODIC, SUPERVISED, Trainer, infer, seeded
-from fsm3cal.paper_data import PaperData
+from fsm3.training.trainer import EPISODIC, SUPERVISED, Trainer, infer, seeded
+from fsm3cal.training.paper_data import PaperData
 
 SUPERVISED_EPOCHS, EPISODIC_EPOCHS = 5, 6
 WAYS, SHOTS = 3, 1

@@ -5,11 +5,11 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fsm3.columns import KURTOSIS
-from fsm3.indicators import Sums, measure, plan_sums
+from fsm3.features.columns import KURTOSIS
+from fsm3.features.indicators import Sums, measure, plan_sums
+from fsm3.features.spectra import Spans, bands, hann_taper, lines, plan_spans, power_spectrum, usable_bins
 from fsm3.model import Network
 from fsm3.networks.paper import PaperNetwork
-from fsm3.spectra import Spans, bands, hann_taper, lines, plan_spans, power_spectrum, usable_bins
 
 
 class Plan(NamedTuple):
@@ -28,7 +28,7 @@ class Embedder(nn.Module):
         self.kurtosis: Final = KURTOSIS
 
     def forward(self, windows: Tensor, rate_hz: float) -> tuple[Tensor, Tensor]:
-        """(batch, samples) in g -> features as in `fsm3.layout`, and indicators as in `fsm3.columns`."""
+        """(batch, samples) in g -> features as in `fsm3.features.layout`, and indicators as in `fsm3.features.columns`."""
         return self.embed(windows.float(), self.plan(windows.size(1), rate_hz, windows.device))
 
     def plan(self, length: int, rate_hz: float, device: torch.device) -> Plan:

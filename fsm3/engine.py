@@ -15,9 +15,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fsm3 import columns, embedder, indicators, layout, spectra
+from fsm3 import embedder
 from fsm3.embedder import Embedder, Plan
 from fsm3.errors import UserError
+from fsm3.features import columns, indicators, layout, spectra
 from fsm3.model import SHIPPED, Network, architecture_of, load_model
 
 Floats: TypeAlias = NDArray[np.float32]

@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 
 from fsm3.engine import Engine
 from fsm3.errors import UserError
-from fsm3cal.bank import Bank
-from fsm3cal.diagnosis import Batch, assess, windows_of
-from fsm3cal.enrolment import Candidate, examine, most_redundant, survey
-from fsm3cal.names import resolve_label
-from fsm3cal.profile import Profile, SupportCache, common_rate
-from fsm3cal.recording import Floats
-from fsm3cal.signal import SURVEY_BEYOND_S, Signal, as_samples
-from fsm3cal.summary import Summary
-from fsm3cal.tiers import tiers
+from fsm3cal.bank.labels import resolve_label
+from fsm3cal.bank.store import Bank
+from fsm3cal.diagnosis.assess import Batch, assess, windows_of
+from fsm3cal.diagnosis.profile import Profile, SupportCache, common_rate
+from fsm3cal.diagnosis.rate_groups import tiers
+from fsm3cal.enrolment.checks import Candidate, examine, most_redundant, survey
+from fsm3cal.enrolment.summary import Summary
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal, as_samples
+from fsm3cal.signal.windows import hop_length
 from fsm3cal.verdict import HEALTHY, Verdict
-from fsm3cal.windows import hop_length
 
 
 def load_engine(model: Path | None, device: str) -> Engine:

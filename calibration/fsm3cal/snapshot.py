@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from fsm3.errors import UserError
 from fsm3cal.asset import Asset
-from fsm3cal.bank import BANK_FILE, Bank
+from fsm3cal.bank.store import BANK_FILE, Bank
 
 
 @contextmanager

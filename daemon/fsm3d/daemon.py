@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fsm3.errors import UserError
-from fsm3d.config import load_settings
+from fsm3d.config.loading import load_settings
+from fsm3d.config.settings import Settings
 from fsm3d.control.folder import StateFolder
 from fsm3d.control.server import ControlServer
 from fsm3d.history.store import Store
-from fsm3d.notify import notify
-from fsm3d.settings import Settings
+from fsm3d.service.notify import notify
 
 if TYPE_CHECKING:
-    from fsm3d.service import Service
+    from fsm3d.service.assembly import Service
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class Daemon:
         # Imported late: a bad configuration or a second daemon is refused before torch loads.
         import torch
 
-        from fsm3d.service import Service
+        from fsm3d.service.assembly import Service
 
         torch.set_num_threads(1)  # Batches are small, and idle workers would spin on a box with other work.
         self.service = Service(settings, self._store)

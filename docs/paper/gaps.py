@@ -16,8 +16,8 @@ from fsm3.networks.spectral import spectral_inputs
 from fsm3.reproduce.experiment import BUDGETS, Experiment
 from fsm3.reproduce.methods import METHODS, Method
 from fsm3.reproduce.scenarios import TABLES, Cell, Scenario
-from fsm3.training import EPISODIC
-from fsm3cal.paper_data import PaperData
+from fsm3.training.trainer import EPISODIC
+from fsm3cal.training.paper_data import PaperData
 
 FSM3_MN = METHODS["fsm3-mn"]
 SCALES: dict[str, Callable[[Tensor], Tensor]] = {

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fsm3.spectra import bands, hann_taper, power_spectrum, usable_bins
+from fsm3.features.spectra import bands, hann_taper, power_spectrum, usable_bins
 
 _FIXED: Final = 4
 _FILTERS: Final = 9

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from fsm3.checkpoints import Checkpoint
-from fsm3.episodes import Episodes
 from fsm3.reproduce.finetuning import finetune
 from fsm3.reproduce.methods import Method, Network
 from fsm3.reproduce.samples import Loader, Samples, cut_domain
 from fsm3.reproduce.scenarios import Cell, Domain
-from fsm3.training import EPISODIC, SUPERVISED, Progress, Stage, Trainer, infer, seeded
+from fsm3.training.checkpoints import Checkpoint
+from fsm3.training.episodes import Episodes
+from fsm3.training.trainer import EPISODIC, SUPERVISED, Progress, Stage, Trainer, infer, seeded
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fsm3.adam import Adam
+from fsm3.training.adam import Adam
 
 STEPS = 100
 LEARNING_RATE = 1e-4  # Table 2 gives none; this is the authors' code's.

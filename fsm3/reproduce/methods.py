@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fsm3.episodes import EpisodeSampler
+from fsm3.features.spectra import bands, usable_bins
 from fsm3.heads import Head, matching, nearest, prototype
 from fsm3.networks.paper import PaperNetwork
 from fsm3.networks.spectral import SpectralNetwork
 from fsm3.reproduce.finetuning import new_classifier
 from fsm3.reproduce.scenarios import Rig
-from fsm3.spectra import bands, usable_bins
-from fsm3.training import Trainer
+from fsm3.training.episodes import EpisodeSampler
+from fsm3.training.trainer import Trainer
 
 
 class Network(NamedTuple):

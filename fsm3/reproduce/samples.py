@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from fsm3.episodes import EpisodeSampler
 from fsm3.errors import UserError
 from fsm3.reproduce.scenarios import Category, Domain
+from fsm3.training.episodes import EpisodeSampler
 
 Loader = Callable[[Category], list[Tensor]]
 """Gives a category's recordings: each (n,), in g, at its rig's rate."""

@@ -9,7 +9,7 @@ from fsm3.reproduce import published
 from fsm3.reproduce.experiment import Experiment
 from fsm3.reproduce.methods import METHODS
 from fsm3.reproduce.scenarios import TABLES, TIMINGS, Cell
-from fsm3.training import Progress
+from fsm3.training.trainer import Progress
 
 
 class Run(NamedTuple):

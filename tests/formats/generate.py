@@ -7,15 +7,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from fsm3cal import archive, bank
+from fsm3cal.bank import archive
+from fsm3cal.bank import store as bank
 from fsm3cal.evidence.types import Evidence, Levels
-from fsm3cal.signal import Signal
+from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.desk import Witness
+from fsm3d.alerts.manager import Witness
+from fsm3d.config.settings import Settings
 from fsm3d.history import store
-from fsm3d.settings import Settings
+from fsm3d.node import Station
 from fsm3d.sources.simulator import simulate
-from fsm3d.station import Station
 
 RATE_HZ = 2000
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fsm3cal import archive, bank
+from fsm3cal.bank import archive
+from fsm3cal.bank import store as bank
 from fsm3d import Asset
 from fsm3d.history import store
 from fsm3d.history.alerts import AlertLog

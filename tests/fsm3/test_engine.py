@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from fsm3 import engine as engine_module
-from fsm3 import layout
 from fsm3.embedder import Embedder
 from fsm3.engine import Engine
 from fsm3.errors import UserError
+from fsm3.features import layout
 from fsm3.model import SHIPPED, load_model, save_model
-from fsm3cal.windows import cut, window_length
+from fsm3cal.signal.windows import cut, window_length
 from support.rotor import RATE_HZ, engine, rotor, site_of
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from fsm3.heads import matching, nearest, prototype
-from fsm3.training import seeded
+from fsm3.training.trainer import seeded
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fsm3cal import enrolment
-from fsm3cal.resampling import resample
+from fsm3cal.enrolment import checks as enrolment
+from fsm3cal.signal.resampling import resample
 from fsm3d import Asset, UserError
 from fsm3d.sources.simulator import simulate
 

@@ -11,8 +11,8 @@ from textwrap import dedent
 
 import tomli_w
 
-from fsm3d.config import load_settings
-from fsm3d.station import open_asset
+from fsm3d.config.loading import load_settings
+from fsm3d.node import open_asset
 
 PROGRAM = Path(sys.executable).with_name("fsm3d")
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy.signal import periodogram
 
-from fsm3.indicators import measure, plan_sums
+from fsm3.features.indicators import measure, plan_sums
 
 
 def indicators_of(windows, rate_hz, measure=measure):

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 from pydantic import TypeAdapter
 
+from fsm3d.config.sources import SourceSettings
 from fsm3d.sources.reader import Reader
-from fsm3d.sources.settings import SourceSettings
 from support.broker import wait_for
 
 SOURCE_SETTINGS = TypeAdapter(SourceSettings)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from fsm3.engine import Engine
-from fsm3cal.profile import embed
+from fsm3cal.diagnosis.profile import embed
+from fsm3cal.signal.windows import cut, cut_support
 from fsm3cal.site import Site, Support
-from fsm3cal.windows import cut, cut_support
 
 RATE_HZ = 3200
 ORDERS = {1: 0.05, 2: 0.02, 3: 0.01, 17: 0.04}

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import sync_playwright
 
-from fsm3cal.folders import make_folder
+from fsm3cal.storage.folders import make_folder
+from fsm3d.config.web import WebSettings
 from fsm3d.history.store import Store
-from fsm3d.service import Service
+from fsm3d.service.assembly import Service
 from fsm3d.web.server import WebServer
-from fsm3d.web.settings import WebSettings
 from support.broker import wait_for
 
 

@@ -9,8 +9,8 @@ import subprocess
 import pytest
 import soundfile
 
+from fsm3d.node import open_bank
 from fsm3d.sources.simulator import simulate
-from fsm3d.station import open_bank
 from support.broker import wait_for
 from support.daemon import script
 

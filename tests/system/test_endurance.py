@@ -11,14 +11,14 @@ import psutil
 import pytest
 
 from fsm3.errors import UserError
-from fsm3cal.archive import export_bank
-from fsm3cal.bank import Bank, Enrolment
-from fsm3cal.signal import Signal
+from fsm3cal.bank.archive import export_bank
+from fsm3cal.bank.store import Bank, Enrolment
+from fsm3cal.signal.stored import Signal
 from fsm3d.control.client import connect
 from fsm3d.control.folder import StateFolder
 from fsm3d.history.store import Store
+from fsm3d.node import open_bank
 from fsm3d.sources.simulator import simulate
-from fsm3d.station import open_bank
 from support.broker import wait_for
 from support.daemon import script
 
@@ -28,8 +28,8 @@ BROKEN = Signal.of([simulate("broken_tooth", 2)], RATE_HZ)
 
 RUN = "from fsm3d.daemon import Daemon; Daemon(config).run()"
 IMPORT_AGAIN_AND_AGAIN = """
-from fsm3cal.archive import import_bank
-from fsm3cal.bank import Bank
+from fsm3cal.bank.archive import import_bank
+from fsm3cal.bank.store import Bank
 bank = Bank(folder)
 while import_bank(bank, archive, restore=False) or True:
     bank.remove("lent")
@@ -66,7 +66,7 @@ def test_kill_9_at_any_moment_loses_nothing_and_raises_nothing_twice(box, broker
     settings, chance, confirmed = box.settings, random.Random(0), []
     importing = {"folder": settings.asset_folder("gearbox"), "archive": lend(box)}
     forks = multiprocessing.get_context("forkserver")  # So that torch is imported once, not at each start.
-    forks.set_forkserver_preload(["fsm3d.service", "fsm3d.daemon", "fsm3cal.archive"])
+    forks.set_forkserver_preload(["fsm3d.service", "fsm3d.daemon", "fsm3cal.bank.archive"])
     for _ in range(kills):
         daemon = forks.Process(target=exec, args=(RUN, {"config": box.config}), daemon=True)
         importer = forks.Process(target=exec, args=(IMPORT_AGAIN_AND_AGAIN, importing), daemon=True)

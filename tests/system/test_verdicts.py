@@ -5,8 +5,8 @@ import pytest
 import soundfile
 import torch
 
+from fsm3d.node import open_asset
 from fsm3d.sources.simulator import simulate
-from fsm3d.station import open_asset
 from support.broker import wait_for
 from support.daemon import script
 

@@ -4,13 +4,13 @@ from typing import Final
 
 import numpy as np
 
-from fsm3 import columns
+from fsm3.features import columns
 from fsm3cal.evidence import limits
 from fsm3cal.evidence.bearing import bearing_hint
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.spectra import TINY_G, envelope_band_hz
 from fsm3cal.evidence.types import BandChange, Evidence, Levels, Severity
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 CRITICAL_RMS_RISE: Final = 2.0
 CRITICAL_ENVELOPE_RISE: Final = 3.0

@@ -10,7 +10,7 @@ from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.shaft import OVERSAMPLE, SPEED_TOLERANCE, measure_shaft_hz
 from fsm3cal.evidence.spectra import Spectrum, envelope, spectrum
 from fsm3cal.evidence.types import BearingHint, BearingPart
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 _LEAST_PROMINENCE: Final = 10.0
 _LEAST_MODULATION: Final = 0.16

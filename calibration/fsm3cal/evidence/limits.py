@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Final
 
-from fsm3.columns import VELOCITY_TOP_HZ
+from fsm3.features.columns import VELOCITY_TOP_HZ
 from fsm3cal.evidence.machine import IsoClass, Limit, Machine
 from fsm3cal.evidence.types import Levels, Severity, Zone
 

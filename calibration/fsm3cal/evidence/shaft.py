@@ -7,7 +7,7 @@ import numpy as np
 
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.spectra import Spectrum, envelope, spectrum
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 SPEED_TOLERANCE: Final = 0.06
 """A nominal speed may be 5% out, and rolling elements slip by about 1% more."""

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 ENVELOPE_BAND_HZ: Final = (2000.0, 5000.0)
 """Where impacts in a bearing ring, above most of what shafts and gears give off."""

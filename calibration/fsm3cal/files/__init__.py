@@ -14,9 +14,9 @@ import numpy as np
 from fsm3.errors import UserError
 from fsm3cal.files.contents import Channel, Contents
 from fsm3cal.files.formats import naming, open_contents
-from fsm3cal.recording import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats, Recording
-from fsm3cal.scaling import to_g
-from fsm3cal.units import g_per_sample
+from fsm3cal.signal.recording import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats, Recording
+from fsm3cal.signal.scaling import to_g
+from fsm3cal.signal.units import g_per_sample
 
 ALL_CHANNELS = "all"
 MAX_READ_VALUES = 1 << 28
@@ -61,7 +61,7 @@ def open_recording(
     unit: str | Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
 ) -> Iterator[RecordingFile]:
-    """`unit` is a phrase of `fsm3cal.units`. `channels` are names, numbers from 0, or "all"."""
+    """`unit` is a phrase of `fsm3cal.signal.units`. `channels` are names, numbers from 0, or "all"."""
     path = Path(path)
     with open_contents(path) as contents:
         with naming(path):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from fsm3cal.files.contents import rate_from_step
-from fsm3cal.recording import MAX_RATE_HZ, MIN_RATE_HZ
-from fsm3cal.time_column import longest_usual_step
+from fsm3cal.signal.recording import MAX_RATE_HZ, MIN_RATE_HZ
+from fsm3cal.signal.time_column import longest_usual_step
 
 
 class Clock:

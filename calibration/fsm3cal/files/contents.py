@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.units import Unit
+from fsm3cal.signal.units import Unit
 
 BLOCK_VALUES = 1 << 20
 MAX_COLUMNS = 1024

@@ -17,8 +17,8 @@ from fsm3cal.files.contents import (
     spans,
 )
 from fsm3cal.files.mat5 import HEADER_BYTES, Variables, load_variables
-from fsm3cal.time_column import CLOCK_SAMPLES, counts_up
-from fsm3cal.units import Unit
+from fsm3cal.signal.time_column import CLOCK_SAMPLES, counts_up
+from fsm3cal.signal.units import Unit
 
 _RATE_NAME = re.compile(
     r"f_?s|sr|(?:sampl(?:e|ing)_?)(?:rate|freq(?:uency)?)(?:_?hz)?|rate_?hz", re.IGNORECASE

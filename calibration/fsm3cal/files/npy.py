@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 
 from fsm3.errors import UserError
 from fsm3cal.files.contents import CUT_OFF, Channel, Contents, count_columns, spans
-from fsm3cal.time_column import CLOCK_SAMPLES, counts_up
+from fsm3cal.signal.time_column import CLOCK_SAMPLES, counts_up
 
 
 def open_npy(path: Path, stack: ExitStack) -> Contents:

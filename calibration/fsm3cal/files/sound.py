@@ -10,9 +10,9 @@ import numpy as np
 import soundfile
 
 from fsm3.errors import UserError
-from fsm3cal.digiducer import factory_units
 from fsm3cal.files.contents import Channel, Contents, spans
-from fsm3cal.units import FULL_SCALE, Unit
+from fsm3cal.signal.digiducer import factory_units
+from fsm3cal.signal.units import FULL_SCALE, Unit
 
 # A WAV header has no unit and only a whole rate, so our own files put both in the comment.
 _COMMENT = re.compile(r"unit=g rate_hz=(\d+\.?\d*)")

@@ -11,7 +11,7 @@ import numpy as np
 from fsm3cal.files import find_channels, settle_rate
 from fsm3cal.files.contents import Channel, Contents
 from fsm3cal.files.formats import naming, open_contents
-from fsm3cal.units import Unit, g_per_sample
+from fsm3cal.signal.units import Unit, g_per_sample
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from fsm3cal.files.clock import Clock
 from fsm3cal.files.contents import MAX_COLUMNS, NO_RATE, Channel, Contents
 from fsm3cal.files.table_headings import Heading, read_headings, stated_rate
 from fsm3cal.files.table_layout import CLOCK, Layout, find_layout, is_blank, kind_of, split
-from fsm3cal.time_column import counts_up
-from fsm3cal.units import Unit
+from fsm3cal.signal.time_column import counts_up
+from fsm3cal.signal.units import Unit
 
 MAX_LINE_CHARACTERS = 32_768
 _PIECE_BYTES = 1 << 20

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fsm3cal.files.contents import rate_from_step
 from fsm3cal.files.table_layout import LONGEST_CELL, Layout, split
-from fsm3cal.recording import MAX_RATE_HZ, MIN_RATE_HZ
-from fsm3cal.units import Unit
+from fsm3cal.signal.recording import MAX_RATE_HZ, MIN_RATE_HZ
+from fsm3cal.signal.units import Unit
 
 SECONDS_PER_TICK = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),

@@ -10,8 +10,8 @@ from nptdms.log import log_manager
 
 from fsm3.errors import UserError
 from fsm3cal.files.contents import CUT_OFF, Channel, Contents, from_columns, rate_from_step
-from fsm3cal.time_column import CLOCK_SAMPLES, counts_up
-from fsm3cal.units import Unit
+from fsm3cal.signal.time_column import CLOCK_SAMPLES, counts_up
+from fsm3cal.signal.units import Unit
 
 
 def open_tdms(path: Path, stack: ExitStack) -> Contents:

@@ -10,7 +10,7 @@ import pyuff
 from fsm3.errors import UserError
 from fsm3cal.files.clock import Clock
 from fsm3cal.files.contents import CUT_OFF, Channel, Contents, check_loadable, from_columns, rate_from_step
-from fsm3cal.units import Unit
+from fsm3cal.signal.units import Unit
 
 _FUNCTION = 58
 _TIME_RESPONSE = 1

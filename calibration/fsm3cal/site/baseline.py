@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site import speed
 from fsm3cal.site.conditions import find_conditions
 from fsm3cal.site.noise import Noise

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fsm3cal.signal.windows import SUPPORT_HOPS_PER_WINDOW
 from fsm3cal.site import speed
 from fsm3cal.site.noise import Noise
 from fsm3cal.site.span import squared_distances
 from fsm3cal.site.view import Lens, View, join
-from fsm3cal.windows import SUPPORT_HOPS_PER_WINDOW
 
 MAX_CONDITIONS = 64
 MAX_STRETCHES = 32

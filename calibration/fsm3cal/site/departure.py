@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fsm3 import layout
-from fsm3cal.recording import Floats
+from fsm3.features import layout
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site import speed
 from fsm3cal.site.baseline import Baseline, Place
 from fsm3cal.site.span import Span

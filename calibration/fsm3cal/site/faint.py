@@ -6,7 +6,7 @@ the condition where it was enrolled, healthy windows vary far less.
 
 import numpy as np
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site.baseline import Baseline, Place
 from fsm3cal.site.departure import Metric
 from fsm3cal.site.prototypes import Prototypes

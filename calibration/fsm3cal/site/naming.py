@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fsm3 import heads
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site import speed
 from fsm3cal.site.baseline import Baseline, Place
 from fsm3cal.site.departure import Departure, Metric

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import polygamma
 
-from fsm3 import layout
-from fsm3cal.recording import Floats
+from fsm3.features import layout
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site.view import BROAD, FLOOR, IMPACTS, SHAPE_BANDS, Lens, View, shape
 
 # Each limit has a part for chance, and a part for the drift that seconds of enrolment cannot show.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site.baseline import Baseline
 from fsm3cal.site.departure import Departure, Metric
 from fsm3cal.site.view import View, join, stack

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site.baseline import Baseline, Place
 from fsm3cal.site.departure import Metric
 from fsm3cal.site.faint import FaintFaults

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 
 MAX_DIRECTIONS = 16
 

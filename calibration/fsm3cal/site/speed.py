@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from fsm3.layout import LINES_PER_OCTAVE
-from fsm3cal.recording import Floats
+from fsm3.features.layout import LINES_PER_OCTAVE
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site.view import View, dot, power, ramp
 
 Shifts = NDArray[np.intp]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from fsm3 import layout
-from fsm3cal.recording import Floats
+from fsm3.features import layout
+from fsm3cal.signal.recording import Floats
 from fsm3cal.site import speed
 from fsm3cal.site.span import Movements, squared_distances
 from fsm3cal.site.view import FLOOR, IMPACTS, SHAPE_BANDS, Lens, View, loudness, power, shape

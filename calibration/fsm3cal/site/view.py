@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from fsm3 import layout
-from fsm3cal.recording import Floats
-from fsm3cal.windows import window_length
+from fsm3.features import layout
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.windows import window_length
 
 BROAD_BANDS = 16
 FLOOR = slice(0, layout.BANDS)

@@ -24,8 +24,8 @@ def plot(
     as_json: JsonOption = False,
 ) -> None:
     """Draw the bank with t-SNE, to see which faults stand apart and where a recording falls."""
-    from fsm3cal.bank_figure import draw_bank
     from fsm3cal.files import open_recording
+    from fsm3cal.plots.bank_figure import draw_bank
     from fsm3cal.snapshot import snapshot
 
     settings = settings_of(config)

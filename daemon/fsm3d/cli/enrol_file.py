@@ -7,12 +7,12 @@ import numpy as np
 
 from fsm3.errors import UserError
 from fsm3cal.files import open_recording
-from fsm3cal.recording import Floats
-from fsm3cal.signal import SURVEY_BEYOND_S, Signal, longest_enrolment_s
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal, longest_enrolment_s
 from fsm3cal.verdict import HEALTHY
 from fsm3d.cli.output import progress
-from fsm3d.settings import Settings
-from fsm3d.station import open_asset
+from fsm3d.config.settings import Settings
+from fsm3d.node import open_asset
 
 
 def signals_of_file(

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from fsm3d.cli.output import warn
 
 if TYPE_CHECKING:
+    from fsm3d.config.settings import Settings
     from fsm3d.operations import Operations
     from fsm3d.operations.live import Chunk
-    from fsm3d.settings import Settings
 
 
 def settings_of(config: Path | None) -> Settings:
-    from fsm3d.config import load_settings
+    from fsm3d.config.loading import load_settings
 
     return load_settings(config)
 

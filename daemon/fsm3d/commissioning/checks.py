@@ -17,16 +17,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 from fsm3.errors import UserError
 from fsm3d import clock
 from fsm3d.commissioning.listening import Judge, live_windows
-from fsm3d.config import load_settings
+from fsm3d.config.loading import load_settings
+from fsm3d.config.settings import MqttSettings, Settings
+from fsm3d.config.sources import is_device
 from fsm3d.control.client import connect
 from fsm3d.mqtt.link import make_client
+from fsm3d.node import open_bank
 from fsm3d.operations import Operations
 from fsm3d.operations.live import Status
 from fsm3d.pipeline.windows import Window
-from fsm3d.settings import MqttSettings, Settings
 from fsm3d.sources.delivery import wrong_rate
-from fsm3d.sources.settings import is_device
-from fsm3d.station import open_bank
 
 LISTEN_WINDOWS = 5
 LISTENERS = 8

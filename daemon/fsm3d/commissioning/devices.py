@@ -8,7 +8,7 @@ from typing import Any
 from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
-from fsm3cal.digiducer import factory_units
+from fsm3cal.signal.digiducer import factory_units
 from fsm3d.sources.dataq import VENDOR_ID
 from fsm3d.sources.sound_cards import input_devices, lasting_name
 

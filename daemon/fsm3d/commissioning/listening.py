@@ -6,12 +6,12 @@ from contextlib import closing
 
 from fsm3.errors import UserError
 from fsm3cal.verdict import Verdict
+from fsm3d.config.settings import Settings
+from fsm3d.node import open_asset
 from fsm3d.operations import Operations
 from fsm3d.pipeline.windows import Window, Windower
-from fsm3d.settings import Settings
 from fsm3d.sources.block import Block
 from fsm3d.sources.delivery import STEADY_LOSS, wrong_rate
-from fsm3d.station import open_asset
 
 # For a whole second of signal to arrive.
 PATIENCE_S = 12

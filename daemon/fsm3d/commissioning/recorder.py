@@ -9,8 +9,8 @@ from pathlib import Path
 
 from fsm3.errors import UserError
 from fsm3cal.files.sound import create_wav
-from fsm3cal.folders import written_whole
-from fsm3cal.signal import BYTES_PER_SAMPLE, Signal
+from fsm3cal.signal.stored import BYTES_PER_SAMPLE, Signal
+from fsm3cal.storage.folders import written_whole
 from fsm3d.operations.live import Chunk
 
 MAX_WAV_BYTES = 2**32 - 4096

@@ -7,12 +7,12 @@ import numpy as np
 
 from fsm3.errors import UserError
 from fsm3cal.evidence.spectra import spectrum
-from fsm3cal.quality import screen
-from fsm3cal.recording import Floats
-from fsm3cal.signal import Wiring
-from fsm3cal.units import Scale, phrases_of
+from fsm3cal.signal.quality import screen
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.stored import Wiring
+from fsm3cal.signal.units import Scale, phrases_of
+from fsm3d.config.sources import SourceSettings
 from fsm3d.pipeline.windows import Window
-from fsm3d.sources.settings import SourceSettings
 
 MIN_TONE_SHARE = 0.9
 MAX_DRIFT = 0.02

@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, cast
 
 from fsm3.errors import UserError
+from fsm3d.config.settings import Settings
 from fsm3d.control.folder import StateFolder
 from fsm3d.control.wire import find_call
 from fsm3d.history.store import Store
+from fsm3d.node import Station
 from fsm3d.operations import Operations
-from fsm3d.settings import Settings
-from fsm3d.station import Station
 
 GONE = "the daemon stopped before it answered: see `fsm3d status`"
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from fsm3.errors import UserError
-from fsm3cal.folders import make_folder
+from fsm3cal.storage.folders import make_folder
 
 SOCKET_FILE = "control.sock"
 PATIENCE_S = 60

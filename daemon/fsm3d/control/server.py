@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from fsm3.errors import UserError
-from fsm3cal.folders import share
+from fsm3cal.storage.folders import share
 from fsm3d.control.folder import SOCKET_FILE, StateFolder
 from fsm3d.control.wire import MAX_REQUEST_BYTES, find_call
 from fsm3d.operations import Operations

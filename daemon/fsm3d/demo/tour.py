@@ -15,9 +15,9 @@ from string import Template
 from typing import Any
 
 from fsm3.errors import UserError
+from fsm3d.config.settings import MqttSettings
 from fsm3d.demo.broker import free_port, start_broker
 from fsm3d.mqtt.link import make_client
-from fsm3d.settings import MqttSettings
 
 PATIENCE_S = 120
 ALERTS = "fsm3d/demo/gearbox/alert"

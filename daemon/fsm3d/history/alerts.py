@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import AwareDatetime
 
 from fsm3.errors import UserError
-from fsm3cal.database import Database
-from fsm3d.alerts.machine import Case
+from fsm3cal.storage.database import Database
+from fsm3d.alerts.lifecycle import Case
 from fsm3d.history.store import Store
 from fsm3d.messages import AlertEvent
 

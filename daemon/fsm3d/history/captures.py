@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 
 from fsm3.errors import UserError
-from fsm3cal.database import Database
-from fsm3cal.signal import Signal
+from fsm3cal.signal.stored import Signal
+from fsm3cal.storage.database import Database
 from fsm3d.history.store import Store
 
 MEMORY_BUDGET_BYTES = 20_000_000

@@ -1,6 +1,6 @@
 """Remembers MQTT commands, so that one delivered twice takes effect once."""
 
-from fsm3cal.database import Database
+from fsm3cal.storage.database import Database
 from fsm3d.history.store import Store
 from fsm3d.messages import Reply
 

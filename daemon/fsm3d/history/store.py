@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from fsm3cal.database import Database, Format, StorageError
+from fsm3cal.storage.database import Database, Format, StorageError
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -5,8 +5,8 @@ import time
 from collections import defaultdict
 from statistics import fmean
 
-from fsm3cal.database import Database
 from fsm3cal.evidence.types import Levels
+from fsm3cal.storage.database import Database
 from fsm3cal.verdict import ABNORMAL, Verdict
 from fsm3d.history.store import Store
 from fsm3d.messages import Record

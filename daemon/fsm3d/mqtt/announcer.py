@@ -5,8 +5,8 @@ import time
 from fsm3d import clock
 from fsm3d.history.alerts import AlertLog
 from fsm3d.messages import AlertEvent, MetricsMessage, RecentMessage, StateMessage
-from fsm3d.mqtt.courier import Courier
 from fsm3d.mqtt.link import Link
+from fsm3d.mqtt.outbox import Courier
 from fsm3d.pipeline.monitor import Latest, Monitor
 
 HEARTBEAT_S = 10

@@ -9,11 +9,11 @@ from paho.mqtt.client import MQTTMessage
 from pydantic import ValidationError
 
 from fsm3.errors import UserError
+from fsm3d.config.settings import Verb
 from fsm3d.history.commands import CommandLog
 from fsm3d.messages import PAYLOADS, AckCommand, Command, EnrollCommand, Reply, ShelveCommand
 from fsm3d.mqtt.link import Link
 from fsm3d.operations import Operations
-from fsm3d.settings import Verb
 
 log = logging.getLogger(__name__)
 

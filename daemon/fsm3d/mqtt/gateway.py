@@ -6,15 +6,15 @@ from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
-from fsm3d import home_assistant
+from fsm3d.config.settings import MqttSettings
+from fsm3d.mqtt import home_assistant
 from fsm3d.mqtt.announcer import VALID_FOR_S, Announcer
 from fsm3d.mqtt.commands import Commands
-from fsm3d.mqtt.courier import Courier
 from fsm3d.mqtt.link import Link
+from fsm3d.mqtt.outbox import Courier
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
 from fsm3d.pipeline.monitor import Monitor
-from fsm3d.settings import MqttSettings
 
 log = logging.getLogger(__name__)
 

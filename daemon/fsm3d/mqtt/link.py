@@ -18,7 +18,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from fsm3.errors import UserError
-from fsm3d.settings import MqttSettings
+from fsm3d.config.settings import MqttSettings
 
 log = logging.getLogger(__name__)
 _suppressed = log.getChild("paho")  # Of all that paho logs, only a callback's exception is news.

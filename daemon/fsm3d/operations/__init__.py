@@ -4,12 +4,12 @@ Every public method of a group takes and returns types that pydantic can carry, 
 offers them as they are. Importing this package imports neither torch nor numpy.
 """
 
+from fsm3d.node import Station
 from fsm3d.operations.alerts import AlertOperations
 from fsm3d.operations.bank import BankOperations
 from fsm3d.operations.enrolment import EnrolmentOperations
 from fsm3d.operations.group import Context
 from fsm3d.operations.live import LiveOperations
-from fsm3d.station import Station
 
 
 class Operations:

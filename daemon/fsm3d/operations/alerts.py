@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from fsm3.errors import UserError
-from fsm3cal.names import check_note
-from fsm3cal.signal import Signal
-from fsm3d.alerts.machine import AlertMachine, Change
+from fsm3cal.bank.labels import check_note
+from fsm3cal.signal.stored import Signal
+from fsm3d.alerts.lifecycle import AlertMachine, Change
 from fsm3d.history.alerts import AlertRecord
 from fsm3d.history.trends import TrendPoint
 from fsm3d.messages import MAX_SHELF_S, AlertEvent, Record

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fsm3cal.bank import Bank, Baseline, Enrolment
-from fsm3cal.signal import Signal
+from fsm3cal.bank.store import Bank, Baseline, Enrolment
+from fsm3cal.signal.stored import Signal
 from fsm3d.messages import Record
 from fsm3d.operations.group import Group
 

@@ -8,16 +8,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from fsm3.errors import UserError
-from fsm3cal.names import check_note, resolve_label
-from fsm3cal.signal import Signal, longest_enrolment_s
-from fsm3cal.summary import Summary
+from fsm3cal.bank.labels import check_note, resolve_label
+from fsm3cal.enrolment.summary import Summary
+from fsm3cal.signal.stored import Signal, longest_enrolment_s
 from fsm3cal.verdict import ABNORMAL, HEALTHY
 from fsm3d.operations.alerts import AlertOperations
 from fsm3d.operations.group import Group
 from fsm3d.operations.live import LiveOperations, SurveyStatus, capture
 
 if TYPE_CHECKING:
-    from fsm3cal.enrolment import Candidate
+    from fsm3cal.enrolment.checks import Candidate
     from fsm3d.pipeline.survey_job import SurveyJob
 
 
@@ -77,7 +77,7 @@ class EnrolmentOperations(Group):
         return summary
 
     def _silenced_by(self, name: str, candidate: Candidate, own_alert: str) -> list[str]:
-        from fsm3cal.diagnosis import Batch, assess, windows_of
+        from fsm3cal.diagnosis.assess import Batch, assess, windows_of
 
         engine, profile = self._station.asset(name).engine, candidate.if_stored()
         silenced = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fsm3d.station import Station
+from fsm3d.node import Station
 
 if TYPE_CHECKING:
     from fsm3d.mqtt.gateway import Gateway

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from fsm3.errors import UserError
 from fsm3cal.evidence.types import Levels
-from fsm3cal.signal import Signal, longest_enrolment_s
+from fsm3cal.signal.stored import Signal, longest_enrolment_s
 from fsm3cal.verdict import State, Verdict
 from fsm3d.messages import Alert, Counters, Record
 from fsm3d.operations.group import Group

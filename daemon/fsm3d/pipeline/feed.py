@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fsm3.errors import UserError
+from fsm3d.config.settings import AssetSettings
+from fsm3d.config.sources import SourceSettings, is_device
 from fsm3d.pipeline.windows import Window, Windower
-from fsm3d.settings import AssetSettings
 from fsm3d.sources.block import Block
 from fsm3d.sources.reader import Health, Reader
-from fsm3d.sources.settings import SourceSettings, is_device
 
 log = logging.getLogger(__name__)
 

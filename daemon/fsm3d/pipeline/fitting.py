@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fsm3.errors import UserError
+from fsm3cal.diagnosis.profile import Profile, same_rate
+from fsm3cal.diagnosis.rate_groups import SLOWER
+from fsm3cal.diagnosis.transients import SpeedWatch
 from fsm3cal.evidence.analyst import Analyst
 from fsm3cal.evidence.types import Severity
-from fsm3cal.profile import Profile, same_rate
-from fsm3cal.tiers import SLOWER
-from fsm3cal.transients import SpeedWatch
 from fsm3cal.verdict import ABNORMAL, Verdict
-from fsm3d.alerts.watches import Place
-from fsm3d.station import Station
+from fsm3d.alerts.debounce import Place
+from fsm3d.node import Station
 
 log = logging.getLogger(__name__)
 

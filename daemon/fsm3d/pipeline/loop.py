@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from fsm3cal.asset import load_engine
-from fsm3cal.diagnosis import assess
+from fsm3cal.diagnosis.assess import assess
 from fsm3cal.evidence.limits import unwatched
-from fsm3d.pipeline.chores import Chores
+from fsm3d.node import Station
+from fsm3d.pipeline.background import Chores
 from fsm3d.pipeline.feed import Feed
 from fsm3d.pipeline.monitor import Monitor, Work
-from fsm3d.station import Station
 
 log = logging.getLogger(__name__)
 

@@ -13,20 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.database import StorageError
-from fsm3cal.diagnosis import Assessment, Batch
+from fsm3cal.diagnosis.assess import Assessment, Batch
 from fsm3cal.evidence.types import Levels, Severity
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
+from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
-from fsm3d.alerts.desk import Witness
+from fsm3d.alerts.manager import Witness
 from fsm3d.messages import Alert, Counters, MonitorCause
-from fsm3d.pipeline.chores import Chores
+from fsm3d.node import Station
+from fsm3d.pipeline.background import Chores
 from fsm3d.pipeline.feed import Feed, Inbox
 from fsm3d.pipeline.fitting import Fit, fit
+from fsm3d.pipeline.pretrigger import Reel, Tape, runs_of
 from fsm3d.pipeline.survey_job import SurveyJob
-from fsm3d.pipeline.tape import Reel, Tape, runs_of
 from fsm3d.pipeline.windows import Window
-from fsm3d.station import Station
 
 log = logging.getLogger(__name__)
 

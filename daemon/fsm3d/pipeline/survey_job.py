@@ -5,16 +5,16 @@ import threading
 from collections.abc import Callable, Sequence
 
 from fsm3.errors import UserError
-from fsm3cal.enrolment import SURVEYED, signals_of
-from fsm3cal.recording import Floats
-from fsm3cal.signal import Wiring
-from fsm3cal.survey import Survey
+from fsm3cal.enrolment.checks import SURVEYED, signals_of
+from fsm3cal.enrolment.survey import Survey
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.stored import Wiring
 from fsm3cal.verdict import HEALTHY, Verdict
 from fsm3d.messages import Record
+from fsm3d.node import Station
 from fsm3d.operations.live import SurveyStatus
-from fsm3d.pipeline.chores import Chores
+from fsm3d.pipeline.background import Chores
 from fsm3d.pipeline.windows import Window
-from fsm3d.station import Station
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.recording import Floats
-from fsm3cal.signal import Wiring
-from fsm3cal.windows import hop_length, window_length
-from fsm3d.settings import AssetSettings
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.stored import Wiring
+from fsm3cal.signal.windows import hop_length, window_length
+from fsm3d.config.settings import AssetSettings
 from fsm3d.sources.block import Block
 
 

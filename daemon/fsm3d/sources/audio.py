@@ -12,13 +12,13 @@ from itertools import chain
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.digiducer import factory_units
-from fsm3cal.units import FULL_SCALE, Unit, g_per_sample
+from fsm3cal.signal.digiducer import factory_units
+from fsm3cal.signal.units import FULL_SCALE, Unit, g_per_sample
+from fsm3d.config.sources import AudioSettings
 from fsm3d.sources.block import PACKET_S, UNIT_SETTING, Block, Run
 from fsm3d.sources.chunks import read_chunks
 from fsm3d.sources.raw import RawDecoder
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import AudioSettings
 
 START_S = 30.0
 STALL_S = 3.0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsm3cal.recording import Floats
-from fsm3cal.scaling import to_g
+from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.scaling import to_g
 
 # The signal in one packet, where a device lets us choose. It may delay a verdict by as much.
 PACKET_S = 0.02

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from serial import Serial
 
 from fsm3.errors import UserError
-from fsm3cal.units import Unit, g_per_sample
+from fsm3cal.signal.units import Unit, g_per_sample
+from fsm3d.config.sources import DataqSettings
 from fsm3d.sources.block import PACKET_S, UNIT_SETTING, Block, Run
 from fsm3d.sources.chunks import read_chunks
 from fsm3d.sources.port import open_port, unplugged
 from fsm3d.sources.raw import RawDecoder
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import DataqSettings
 
 VENDOR_ID = 0x0683
 CLOCK_HZ = 60_000_000

@@ -19,7 +19,7 @@ from zlib import crc32
 
 import numpy as np
 
-from fsm3cal.recording import MAX_CHANNELS
+from fsm3cal.signal.recording import MAX_CHANNELS
 from fsm3d.sources.block import Run
 
 SYNC = b"\xf5\x3d"

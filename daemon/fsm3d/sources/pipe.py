@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fsm3.errors import UserError
-from fsm3cal.units import g_per_sample
+from fsm3cal.signal.units import g_per_sample
+from fsm3d.config.sources import PipeSettings
 from fsm3d.sources.block import UNIT_SETTING, Block, Run
 from fsm3d.sources.chunks import read_chunks
 from fsm3d.sources.raw import RawDecoder
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import PipeSettings
 
 _STANDARD_INPUT = 0
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsm3d.sources.settings import IIO_TYPE, NAMED_SAMPLE_TYPES
+from fsm3d.config.sources import IIO_TYPE, NAMED_SAMPLE_TYPES
 
 
 class RawDecoder:

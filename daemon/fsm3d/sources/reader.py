@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from fsm3.errors import UserError
+from fsm3d.config.sources import SourceSettings, is_device
 from fsm3d.sources.block import Block
 from fsm3d.sources.delivery import Delivery
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import SourceSettings, is_device
 
 RETRY_S = 1.0
 SILENCE_S = 2.0

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from fsm3.errors import UserError
 from fsm3cal.files import ALL_CHANNELS, open_recording
 from fsm3cal.files.formats import open_contents
+from fsm3d.config.sources import ReplaySettings
 from fsm3d.sources.block import UNIT_SETTING, Block
 from fsm3d.sources.pacing import paced
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import ReplaySettings
 
 _SETTING_FOR_OPTION = {"--unit": UNIT_SETTING, "--rate": "rate_hz =", "--channel": "channels ="}
 

@@ -4,7 +4,7 @@ Every wake-up costs CPU time, and only the block that completes a window is awai
 gathers samples for long at the start of a window, and ever more briefly towards its end.
 """
 
-from fsm3cal.windows import hop_length, window_length
+from fsm3cal.signal.windows import hop_length, window_length
 from fsm3d.sources.block import Block
 
 LONGEST_WAIT_S = 0.25

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 
 from fsm3.errors import UserError
-from fsm3cal.recording import MAX_CHANNELS
-from fsm3cal.units import Unit, g_per_sample
+from fsm3cal.signal.recording import MAX_CHANNELS
+from fsm3cal.signal.units import Unit, g_per_sample
+from fsm3d.config.sources import SerialSettings
 from fsm3d.sources.block import UNIT_SETTING, Block, Run
 from fsm3d.sources.chunks import read_chunks
 from fsm3d.sources.frames import MAX_PAYLOAD_BYTES, FrameDecoder
 from fsm3d.sources.port import open_port, unplugged
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import SerialSettings
 from fsm3d.sources.text import MAX_LINE_BYTES, TextDecoder
 from fsm3d.sources.timestamps import TimestampFilter
 

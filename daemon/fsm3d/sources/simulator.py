@@ -6,11 +6,11 @@ from itertools import chain, cycle, repeat
 
 import numpy as np
 
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
+from fsm3d.config.sources import Condition, Scene, SimulatorSettings
 from fsm3d.sources.block import Block
 from fsm3d.sources.pacing import paced
 from fsm3d.sources.schedule import Schedule
-from fsm3d.sources.settings import Condition, Scene, SimulatorSettings
 
 # A whole number of turns a second, so that one second of the tones repeats without a seam.
 SHAFT_HZ = 29

@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fsm3cal.recording import MAX_CHANNELS
-from fsm3cal.units import Unit
+from fsm3cal.signal.recording import MAX_CHANNELS
+from fsm3cal.signal.units import Unit
 from fsm3d.sources.block import Run
 
 MAX_LINE_BYTES = 4096

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fsm3cal.time_column import counts_up, longest_usual_step
+from fsm3cal.signal.time_column import counts_up, longest_usual_step
 from fsm3d.sources.block import Run
 
 LEARN_S = 0.25

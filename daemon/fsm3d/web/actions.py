@@ -6,8 +6,8 @@ from flask import Flask, request
 from pydantic import BaseModel
 
 from fsm3.errors import UserError
-from fsm3cal.names import resolve_fault
-from fsm3cal.summary import Summary
+from fsm3cal.bank.labels import resolve_fault
+from fsm3cal.enrolment.summary import Summary
 from fsm3cal.verdict import HEALTHY
 from fsm3d.operations import Operations
 from fsm3d.operations.live import capture

@@ -12,7 +12,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from fsm3.errors import UserError
-from fsm3d.web.settings import WebSettings, is_loopback
+from fsm3d.config.web import WebSettings, is_loopback
 
 SHORTEST_TOKEN: Final = 16
 MAX_REQUEST_BYTES: Final = 16_384

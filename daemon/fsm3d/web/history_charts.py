@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from fsm3.layout import EMBEDDING
-from fsm3cal.feature_map import project, thin
+from fsm3.features.layout import EMBEDDING
+from fsm3cal.plots.feature_map import project, thin
 from fsm3cal.verdict import HEALTHY
 from fsm3d.history.trends import POINT_S, TrendPoint
 from fsm3d.messages import Alert
 from fsm3d.web.charts import Chart, Mark, Series, Tone, rounded
 
 if TYPE_CHECKING:
-    from fsm3cal.profile import Profile
+    from fsm3cal.diagnosis.profile import Profile
 
 _TRENDS: Final[dict[str, tuple[str, list[tuple[str, str, Tone]]]]] = {
     "rms": ("g", [("rms_max_g", "highest", "faint"), ("rms_g", "mean", "signal")]),

@@ -11,13 +11,13 @@ from prometheus_client.exposition import choose_encoder
 from pydantic import BaseModel, Field
 
 from fsm3d.operations import Operations
-from fsm3d.prometheus import registry_for
-from fsm3d.report import Report, alert_report, asset_report
 from fsm3d.web.charts import Chart
 from fsm3d.web.freshness import is_stale
 from fsm3d.web.history_charts import bank_map
 from fsm3d.web.plots import Plots
+from fsm3d.web.prometheus import registry_for
 from fsm3d.web.rendering import render, render_part
+from fsm3d.web.report import Report, alert_report, asset_report
 from fsm3d.web.signal_charts import Span
 
 _Part = dict[str, Any]

@@ -8,14 +8,14 @@ from typing import Final
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.bank import Enrolment
-from fsm3cal.signal import Signal
+from fsm3cal.bank.store import Enrolment
+from fsm3cal.signal.stored import Signal
+from fsm3cal.signal.windows import cut
 from fsm3cal.verdict import ABNORMAL
-from fsm3cal.windows import cut
+from fsm3d.config.settings import Settings
 from fsm3d.history.alerts import AlertRecord
 from fsm3d.operations import Operations
 from fsm3d.operations.live import AssetStatus
-from fsm3d.settings import Settings
 from fsm3d.web.charts import Chart, Tone
 from fsm3d.web.history_charts import trend_charts
 from fsm3d.web.signal_charts import WHOLE, Span, Spectra, signal_charts

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from werkzeug.exceptions import BadRequest, HTTPException, NotFound
 
 from fsm3.errors import UserError
+from fsm3d.config.web import WebSettings
 from fsm3d.operations import Operations
 from fsm3d.web.actions import Actions
 from fsm3d.web.guards import MAX_REQUEST_BYTES, guard
 from fsm3d.web.pages import Pages
 from fsm3d.web.rendering import render
-from fsm3d.web.settings import WebSettings
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.shaft import measure_shaft_hz, meshes
 from fsm3cal.evidence.spectra import Spectrum, envelope, spectrum
-from fsm3cal.recording import Floats
+from fsm3cal.signal.recording import Floats
 from fsm3d.web.charts import Chart, Mark, Series, Tone, rounded
 
 _POINTS: Final = 600

@@ -9,7 +9,7 @@ from fsm3cal.evidence.bearing import bearing_hint
 from fsm3cal.evidence.machine import Bearing, Machine
 from fsm3cal.evidence.shaft import measure_shaft_hz, meshes
 from fsm3cal.evidence.spectra import envelope, spectrum
-from fsm3cal.windows import cut
+from fsm3cal.signal.windows import cut
 from support.indicators import indicators_of, noise, sine
 
 RATE = 12_000

@@ -6,8 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from fsm3.errors import UserError
+from fsm3d.config.web import WebSettings
 from fsm3d.web.server import WebServer
-from fsm3d.web.settings import WebSettings
 from support.daemon import Box, script
 from support.web import Served
 
@@ -132,7 +132,5 @@ def test_a_refusal_shows_the_address_as_text(local):
 
 
 def test_the_web_libraries_stay_out_of_a_daemon_with_no_page():
-    code = (
-        "import sys, fsm3d.settings, fsm3d.daemon; print({'flask', 'cheroot', 'jinja2'} & set(sys.modules))"
-    )
+    code = "import sys, fsm3d.config.settings, fsm3d.daemon; print({'flask', 'cheroot', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

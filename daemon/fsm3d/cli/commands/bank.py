@@ -16,7 +16,7 @@ from fsm3d.cli.output import local_time, print_json, print_table, warn
 from fsm3d.cli.session import operations, settings_of
 
 if TYPE_CHECKING:
-    from fsm3cal.bank import Enrolment
+    from fsm3cal.bank.store import Enrolment
     from fsm3d.operations.bank import BankListing
 
 bank = typer.Typer(no_args_is_help=True)
@@ -79,8 +79,8 @@ def export(
     file: FileArgument, asset: AssetOption = None, as_json: JsonOption = False, config: ConfigOption = None
 ) -> None:
     """Write the whole bank to one file, as a backup or for another machine."""
-    from fsm3cal.archive import export_bank
-    from fsm3d.station import open_bank
+    from fsm3cal.bank.archive import export_bank
+    from fsm3d.node import open_bank
 
     settings = settings_of(config)
     name = settings.pick_asset(asset)
@@ -96,8 +96,8 @@ def import_(
     config: ConfigOption = None,
 ) -> None:
     """Borrow another machine's faults, or restore a backup."""
-    from fsm3cal.archive import import_bank
-    from fsm3d.station import open_bank
+    from fsm3cal.bank.archive import import_bank
+    from fsm3d.node import open_bank
 
     settings = settings_of(config)
     name = settings.pick_asset(asset)

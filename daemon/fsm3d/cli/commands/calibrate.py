@@ -14,8 +14,8 @@ from fsm3d.cli.output import print_json
 from fsm3d.cli.session import operations, settings_of
 
 if TYPE_CHECKING:
+    from fsm3d.config.settings import Settings
     from fsm3d.pipeline.windows import Window
-    from fsm3d.settings import Settings
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def calibrate(
     config: ConfigOption = None,
 ) -> None:
     """Measure a sensor's sensitivity, and print the `unit` to set. Nothing is changed."""
-    from fsm3cal.units import Scale
+    from fsm3cal.signal.units import Scale
     from fsm3d.commissioning.sensitivity import corrected_unit, from_gravity, from_shaker
 
     if gravity == (shaker is not None):

@@ -30,7 +30,7 @@ def diagnose(
 ) -> None:
     """Judge recordings against an asset's bank, second by second. No alert is raised."""
     from fsm3cal.files import open_recording
-    from fsm3d.station import open_asset
+    from fsm3d.node import open_asset
 
     settings = settings_of(config)
     name = settings.pick_asset(asset)

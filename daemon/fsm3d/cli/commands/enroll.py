@@ -13,9 +13,9 @@ import typer
 from typer import Option
 
 from fsm3.errors import UserError
-from fsm3cal.names import resolve_fault
-from fsm3cal.signal import SURVEY_BEYOND_S, Signal
-from fsm3cal.summary import Summary
+from fsm3cal.bank.labels import resolve_fault
+from fsm3cal.enrolment.summary import Summary
+from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal
 from fsm3cal.verdict import HEALTHY
 from fsm3d.cli.options import (
     AssetOption,

@@ -11,7 +11,7 @@ from fsm3d.cli.output import print_json, print_table, progress
 from fsm3d.cli.session import settings_of
 
 if TYPE_CHECKING:
-    from fsm3cal.evaluation import Evaluation
+    from fsm3cal.training.evaluation import Evaluation
 
 app = typer.Typer()
 
@@ -42,8 +42,8 @@ def evaluate(
 
     To score a model, half of the recordings are enrolled and the rest judged; then the halves swap.
     """
-    from fsm3cal.evaluation import score_bank, score_model
-    from fsm3cal.manifest import Entry, read_manifest
+    from fsm3cal.training.evaluation import score_bank, score_model
+    from fsm3cal.training.manifest import Entry, read_manifest
 
     entries = read_manifest(recordings)
     open_entry = partial(Entry.open, rate_hz=rate, unit=unit, channels=channel)
@@ -62,7 +62,7 @@ def evaluate(
 
 
 def _report(evaluation: Evaluation) -> dict[str, Any]:
-    from fsm3cal.evaluation import share
+    from fsm3cal.training.evaluation import share
 
     return {
         "accuracy": evaluation.accuracy,

@@ -25,7 +25,7 @@ def export(
     if not archive.parent.is_dir():
         raise UserError(f"the folder {archive.parent} does not exist: make it first")
     from fsm3.engine import Engine
-    from fsm3cal.folders import written_whole
+    from fsm3cal.storage.folders import written_whole
 
     # Compiling fixes the device, and an archive for the CPU loads everywhere.
     engine = Engine(model, "cpu")

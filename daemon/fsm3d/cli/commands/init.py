@@ -19,8 +19,8 @@ def init(
     config: ConfigOption = None,
 ) -> None:
     """Write a commented configuration to start from."""
-    from fsm3d.config import default_path, default_state_dir
-    from fsm3d.settings import check_name, host_name
+    from fsm3d.config.loading import default_path, default_state_dir
+    from fsm3d.config.settings import check_name, host_name
 
     path = (config or default_path()).absolute()
     if path.exists():

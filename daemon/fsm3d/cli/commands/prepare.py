@@ -18,7 +18,7 @@ def prepare(
     as_json: JsonOption = False,
 ) -> None:
     """Turn public recordings, as downloaded, into FLAC files with a manifest."""
-    from fsm3cal.originals import find_originals, write_rig
+    from fsm3cal.training.originals import find_originals, write_rig
 
     rigs = find_originals(originals)
     if taken := [data / rig for rig in rigs if (data / rig).exists()]:

@@ -31,7 +31,7 @@ def report(
         raise UserError(f"there is no folder {output.parent}: make it first")
     settings = settings_of(config)
 
-    from fsm3d.report import alert_report, asset_report
+    from fsm3d.web.report import alert_report, asset_report
 
     with operations(settings) as ops:
         made = alert_report(ops, settings, alert_id) if alert_id else asset_report(ops, settings, asset)

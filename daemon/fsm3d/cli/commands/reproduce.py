@@ -41,8 +41,8 @@ def reproduce(
 
     from fsm3.reproduce.experiment import BUDGETS, Experiment
     from fsm3.reproduce.tables import plan
-    from fsm3cal.paper_data import PaperData
-    from fsm3cal.paper_figure import draw_run
+    from fsm3cal.plots.paper_figure import draw_run
+    from fsm3cal.training.paper_data import PaperData
 
     runs = plan(table or (), method or ())
     load = PaperData(data)

@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def run(config: ConfigOption = None) -> None:
     """Watch the configured assets until stopped. SIGHUP reloads the configuration."""
-    from fsm3cal.database import StorageError
+    from fsm3cal.storage.database import StorageError
     from fsm3d.daemon import Daemon, FolderInUseError
 
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "

@@ -57,8 +57,8 @@ def train(
 
     from fsm3.engine import choose_device
     from fsm3.model import SHIPPED, architecture_of, save_model
-    from fsm3cal import recipe
-    from fsm3cal.manifest import read_manifest
+    from fsm3cal.training import recipe
+    from fsm3cal.training.manifest import read_manifest
 
     if output.is_dir() or not output.parent.is_dir():
         raise UserError(f"cannot write {output}: name a file in a folder that exists")
@@ -82,7 +82,7 @@ def _network(start: Path | None, architecture: Architecture | None, seed: int) -
     from fsm3.model import architecture_of, load_model
     from fsm3.networks.paper import PaperNetwork
     from fsm3.networks.spectral import SpectralNetwork
-    from fsm3.training import seeded
+    from fsm3.training.trainer import seeded
 
     if start is None:
         with seeded(seed):

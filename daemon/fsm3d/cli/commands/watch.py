@@ -18,7 +18,7 @@ from fsm3d.cli.session import operations, settings_of
 
 if TYPE_CHECKING:
     from fsm3d.commissioning.view import View
-    from fsm3d.settings import Settings
+    from fsm3d.config.settings import Settings
 
 app = typer.Typer()
 

@@ -1,0 +1,1 @@
+"""An asset's enrolments: where they are stored, their labels, and their archive."""

@@ -1,0 +1,1 @@
+"""From windows of signal to verdicts."""

@@ -1,0 +1,1 @@
+"""What happens to signal before it is stored in a bank."""

@@ -1,0 +1,1 @@
+"""Signal before any verdict: recordings, windows, rates, units and quality."""

@@ -1,0 +1,1 @@
+"""Labelled recordings, and the fitting and scoring of models on them."""

@@ -1,0 +1,88 @@
+"""Joins an asset's state machine to the history: every change is stored before anyone hears of it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fsm3cal.evidence.types import Evidence
+from fsm3cal.verdict import Verdict
+from fsm3d import clock
+from fsm3d.alerts.lifecycle import AlertMachine, Case, Change
+from fsm3d.config.settings import AssetSettings
+from fsm3d.history.alerts import AlertLog
+from fsm3d.messages import Alert, AlertEvent
+
+log = logging.getLogger(__name__)
+
+
+class Witness(NamedTuple):
+    """The window behind an event."""
+
+    verdict: Verdict
+    evidence: Evidence | None
+
+
+class AlertDesk:
+    def __init__(
+        self,
+        node: str,
+        asset: str,
+        settings: AssetSettings,
+        alert_log: AlertLog,
+        off_s: float,
+        simulated: bool,
+    ) -> None:
+        self.on_event: Callable[[AlertEvent], None] = lambda event: None
+        self._node = node
+        self._asset = asset
+        self._simulated = simulated
+        self._log = alert_log
+        self._lock = threading.RLock()
+        self._machine = AlertMachine(settings, map(_resumed, alert_log.open_cases(asset)), off_s)
+
+    def snapshot(self) -> tuple[Verdict, list[Alert]]:
+        """The debounced condition and the open alerts."""
+        with self._lock:
+            return self._machine.condition, [case.alert for case in self._machine.cases.values()]
+
+    def machine_case(self) -> Case | None:
+        return self._machine.cases.get("machine")
+
+    def apply(
+        self,
+        step: Callable[[AlertMachine], list[Change]],
+        witness: Callable[[Alert], Witness] | None = None,
+    ) -> list[Change]:
+        """Step the state machine. Without a `witness`, events repeat the alert's last evidence."""
+        with self._lock:
+            changes = step(self._machine)
+            for change in changes:
+                fields = self._event_fields(change, witness) if change.event else None
+                if event := self._log.record(self._asset, change.case, fields):
+                    log.warning("%s", event.describe())
+                    self.on_event(event)
+        return changes
+
+    def _event_fields(self, change: Change, witness: Callable[[Alert], Witness] | None) -> dict[str, object]:
+        alert = change.case.alert
+        seen = witness(alert) if witness else self._log.latest(alert.id)
+        return {
+            "event": change.event,
+            "time": alert.raised_at if change.event == "raised" else clock.now(),
+            "clock_synced": clock.is_synced(),
+            "node": self._node,
+            "simulated": self._simulated,
+            "by": change.by,
+            "note": change.note,
+            "verdict": seen and seen.verdict,
+            "evidence": seen and seen.evidence,
+        }
+
+
+def _resumed(case: Case) -> Case:
+    """Time passed while nothing ticked. The clock may shorten a shelf for that, but never lengthen it."""
+    if until := case.alert.shelved_until:
+        left_s = min(case.shelf_left_s, (until - clock.now()).total_seconds())
+        return case.model_copy(update={"shelf_left_s": left_s})
+    return case

@@ -1,0 +1,1 @@
+"""The configuration: its keys, and how its file is read."""

@@ -1,0 +1,147 @@
+"""The configuration's keys. Each field describes itself, and a misspelt key is an error."""
+
+import re
+import socket
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeInt, StrictBool, model_validator
+
+from fsm3.errors import UserError
+from fsm3cal.evidence.machine import Machine
+from fsm3cal.signal.recording import MAX_CHANNELS
+from fsm3d.config.section import ConfigPath, Section
+from fsm3d.config.sources import SourceSettings
+from fsm3d.config.web import WebSettings
+
+WEEK_S = 7 * 86400
+# Each holds files open, and the serial and MQTT libraries fail beyond descriptor 1,023.
+MAX_ASSETS = 512
+MAX_SOURCES = 64
+
+Verb = Literal["enroll", "ack", "shelve"]
+
+
+def check_name(name: str) -> str:
+    # These names become topic levels and folder names.
+    if not re.fullmatch(r"[^\W_][\w-]{0,63}", name):
+        raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_' and '-'")
+    return name
+
+
+def _plain_topic(topic: str) -> str:
+    if not topic.isprintable() or set(topic) & {"+", "#"}:
+        raise ValueError(f"{topic!r} must be one topic, with no wildcard or control character")
+    return topic
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_plain_topic)]
+
+
+def host_name() -> str:
+    return socket.gethostname().split(".")[0]
+
+
+class MqttSettings(Section):
+    host: str = Field(default="127.0.0.1", min_length=1, description="The broker.")
+    port: int | None = Field(default=None, ge=1, le=65535, description="1883, or 8883 with TLS.")
+    protocol: Literal["5", "3.1.1", 5] = Field(default="5", description="Only 5 shows a refused publish.")
+    username: str | None = Field(default=None, description="The login name.")
+    password_file: ConfigPath | None = Field(default=None, description="A file that holds the password.")
+    tls: StrictBool = Field(default=False, description="Encrypt. Setting any file below turns it on.")
+    ca_file: ConfigPath | None = Field(default=None, description="The authority, if not a public one.")
+    cert_file: ConfigPath | None = Field(default=None, description="A client certificate.")
+    key_file: ConfigPath | None = Field(default=None, description="Its key, if in a file of its own.")
+    commands: list[Verb] = Field(default=[], description="The commands to obey: enroll, ack, shelve.")
+    home_assistant: StrictBool = Field(default=False, description="Announce the assets to Home Assistant.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> "MqttSettings":
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs a username")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs a cert_file")
+        return self
+
+    @property
+    def encrypted(self) -> bool:
+        return bool(self.tls or self.ca_file or self.cert_file)
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.encrypted else 1883)
+
+
+class RunningSignal(Section):
+    topic: Topic | None = Field(
+        default=None, description="An MQTT topic with on/off, true/false or a number."
+    )
+    channel: NonNegativeInt | None = Field(default=None, description="Or a channel of the asset's source.")
+    above: float = Field(default=0.5, description="Running is a number, or a channel's RMS, above this.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "RunningSignal":
+        if (self.topic is None) == (self.channel is None):
+            raise ValueError("set either topic or channel")
+        return self
+
+
+class AssetSettings(Section):
+    source: str = Field(description="The name of a source.")
+    channels: list[Annotated[int, Field(ge=0, lt=MAX_CHANNELS)]] | None = Field(
+        default=None, min_length=1, description="The source's channels to use, from 0. By default all."
+    )
+    raise_after_s: float = Field(default=5, gt=0, le=3600, description="Abnormal time that raises an alert.")
+    clear_after_s: float = Field(default=30, gt=0, description="Healthy running that clears it.")
+    no_data_after_s: float = Field(default=5, ge=2, description="Silence that raises a sensor alert.")
+    max_off_s: float = Field(default=WEEK_S, gt=0, description="A stop this long raises an advisory.")
+    running: RunningSignal | None = Field(default=None, description="What says that the machine runs.")
+    machine: Machine = Field(default_factory=Machine, description="What is known of the machine.")
+
+
+class Settings(Section):
+    node: Name = Field(default_factory=host_name, description="This box's name in topics.")
+    state_dir: ConfigPath = Field(description="The folder for banks and history.")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs.")
+    model: ConfigPath | None = Field(default=None, description="Weights made by `fsm3d train`.")
+    capture_budget_mb: float = Field(default=500, ge=0, description="Disk for the signal behind alerts.")
+    mqtt: MqttSettings | None = None
+    web: WebSettings | None = None
+    sources: dict[Name, SourceSettings] = Field(default_factory=dict)
+    assets: dict[Name, AssetSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fits_one_process(self) -> "Settings":
+        if len(self.assets) > MAX_ASSETS or len(self.sources) > MAX_SOURCES:
+            raise ValueError(
+                f"one daemon takes at most {MAX_ASSETS} assets and {MAX_SOURCES} sources: "
+                "run another for the rest, with its own node and state_dir"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _assets_are_connected(self) -> "Settings":
+        if not self.assets:
+            raise ValueError('no asset is defined: add a table such as [assets.gearbox] with source = "daq"')
+        for name, asset in self.assets.items():
+            if asset.source not in self.sources:
+                raise ValueError(
+                    f"assets.{name}.source: there is no source {asset.source!r}: add [sources.{asset.source}]"
+                    + (f", or use {' or '.join(self.sources)}" if self.sources else "")
+                )
+            if asset.running and asset.running.topic and not self.mqtt:
+                raise ValueError(f"assets.{name}.running.topic needs a broker: add [mqtt]")
+        return self
+
+    def pick_asset(self, name: str | None) -> str:
+        """The asset that a command means. With only one, it need not be named."""
+        if name is None and len(self.assets) == 1:
+            return next(iter(self.assets))
+        if name is None or name not in self.assets:
+            problem = "there are several assets" if name is None else f"there is no asset {name!r}"
+            raise UserError(f"{problem}: pass --asset with one of {', '.join(self.assets)}")
+        return name
+
+    def asset_folder(self, name: str) -> Path:
+        return self.state_dir / "assets" / name

@@ -1,0 +1,1 @@
+"""The daemon's parts put together, and what systemd is told of them."""

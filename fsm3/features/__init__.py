@@ -1,0 +1,1 @@
+"""The fixed measurements of a window, which the network and the monitor both read."""

@@ -1,0 +1,1 @@
+"""The paper's two stages of training, and the episodes that they draw."""

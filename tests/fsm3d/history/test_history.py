@@ -1,0 +1,140 @@
+import time
+
+import pytest
+
+from fsm3.errors import UserError
+from fsm3cal.evidence.types import Levels
+from fsm3cal.signal.stored import Signal
+from fsm3cal.storage.database import StorageError
+from fsm3cal.verdict import Verdict
+from fsm3d import clock
+from fsm3d.alerts.lifecycle import Case
+from fsm3d.history import trends as trends_module
+from fsm3d.history.alerts import AlertLog
+from fsm3d.history.captures import Captures
+from fsm3d.history.store import Store
+from fsm3d.history.trends import Trends
+from fsm3d.messages import Alert
+
+WELL = Verdict("healthy", distance=0.5)
+
+
+def levels(rms_g):
+    return Levels(rms_g=rms_g, peak_g=3 * rms_g, crest=3, kurtosis=3)
+
+
+def new_case():
+    return Case(alert=Alert(kind="machine", cause="machine", severity="warning", state="unknown"))
+
+
+def record(log, case, event, asset="pump"):
+    return log.record(asset, case, {"event": event, "time": clock.now(), "clock_synced": True, "node": "box"})
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path, fall_back=True)
+
+
+def test_seq_rises_by_one_for_each_asset_across_restarts(tmp_path, store):
+    log, case = AlertLog(store, queue_events=True), new_case()
+    first = record(log, case, "raised")
+    assert record(log, new_case(), "raised", asset="fan").seq == 1
+    reopened = AlertLog(Store(tmp_path, fall_back=False), queue_events=True)
+    assert reopened.open_cases("pump") == [case]
+    second = record(reopened, case, "cleared")
+    assert (second.seq, second.store_id) == (2, first.store_id)
+    assert reopened.open_cases("pump") == []
+    assert [each.seq for each in reopened.pending("pump", 10)] == [1, 2]
+
+
+def test_a_full_outbox_drops_the_oldest_updates_first_and_counts_them(store):
+    log, case = AlertLog(store, queue_events=True, outbox_limit=4), new_case()
+    for event in ["raised", "updated", "updated", "escalated", "updated", "cleared"]:
+        record(log, case, event)
+    assert [each.seq for each in log.pending("pump", 10)] == [1, 4, 5, 6]
+    assert log.outbox() == (4, 2)
+
+
+@pytest.mark.soak
+def test_the_outbox_holds_100_000_events(store):
+    log, case = AlertLog(store, queue_events=True), new_case()
+    with store.run(lambda database: database.transaction()):
+        for event in ["raised", *["updated"] * 100_009]:
+            record(log, case, event)
+    assert log.outbox() == (100_000, 10)
+    assert [each.seq for each in log.pending("pump", 2)] == [1, 12]
+
+
+def test_without_a_broker_nothing_waits(store):
+    log = AlertLog(store, queue_events=False)
+    record(log, new_case(), "raised")
+    assert log.outbox() == (0, 0)
+    assert len(log.alerts(None, only_open=True, limit=10)) == 1
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda whole: b"x" * 100 + whole[100:], lambda whole: whole[:9000]]
+)
+def test_a_damaged_history_is_left_alone_while_alerts_go_on_from_memory(tmp_path, store, damage):
+    before = record(AlertLog(store, queue_events=True), new_case(), "raised")
+    path = tmp_path / "history.sqlite"
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    with pytest.raises(StorageError, match="damaged"):
+        Store(tmp_path, fall_back=False).query("SELECT * FROM alerts")
+
+    fallen = Store(tmp_path, fall_back=True)
+    log = AlertLog(fallen, queue_events=True)
+    after = record(log, new_case(), "raised")
+    fallen.recover()
+    assert "damaged" in fallen.trouble
+    assert after.store_id != before.store_id
+    assert path.read_bytes() == damaged
+
+    path.rename(tmp_path / "aside")
+    fallen.recover()
+    assert fallen.trouble is None
+    assert AlertLog(Store(tmp_path, fall_back=False), queue_events=True).events(after.id) == [after]
+
+
+def test_the_capture_budget_never_evicts_an_open_alert(store):
+    log, captures = AlertLog(store, queue_events=False), Captures(store, budget_bytes=10_000)
+    signal = Signal((bytes(4000),), 1000, 1)
+    still_open, *cleared = cases = [new_case() for _ in range(4)]
+    for case in cases:
+        record(log, case, "raised")
+        captures.add(case.alert.id, [(True, signal)], baseline=1)
+        if case in cleared:
+            record(log, case, "cleared")
+    assert captures.alert_ids("pump") == [still_open.alert.id, cleared[-1].alert.id]
+    with pytest.raises(UserError, match="no signal is kept"):
+        captures.signal(cleared[0].alert.id, only_abnormal=True)
+
+
+def test_trends_thin_with_age_and_keep_their_peaks(store, monkeypatch):
+    monkeypatch.setattr(trends_module, "TIERS", ((10, 10), (6, 6), (3, 1)))
+    trends = Trends(store)
+    for minute in range(400):
+        trends.add("pump", WELL, levels(9 if minute == 200 else 1), 60)
+    trends.flush()
+    points = trends.points("pump", 0, time.time(), most=1000)
+    assert [point.running_s / 60 for point in points] == [60] * 3 + [10] * 9 + [1] * 10
+    assert [point.rms_max_g for point in points[:3]] == [1, 9, 1]
+    assert points[1].rms_g == pytest.approx(68 / 60)
+
+
+def test_a_step_of_the_clock_prunes_no_trend(store, monkeypatch):
+    trends = Trends(store)
+    for now in (100.0, 4e9, 1.8e9):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        trends.add("pump", WELL, levels(1), 60)
+        trends.flush()
+    assert [point.time for point in trends.points("pump", 0, 5e9, most=10)] == [100, 1.8e9, 4e9]
+
+
+def test_the_length_of_a_stop_is_remembered(store):
+    trends = Trends(store)
+    for verdict in [Verdict("off"), WELL, Verdict("off"), Verdict("off")]:
+        trends.add("pump", verdict, levels(1), 60)
+    trends.flush()
+    assert Trends(store).off_s("pump") == 120
