@@ -15,10 +15,10 @@ from benchmarks import harness
 from fsm3cal.evidence.types import Evidence, Levels
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.manager import Witness
+from fsm3d.alerts.manager import Observation
 from fsm3d.control.client import connect
 from fsm3d.history.store import Store
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 
 LEVELS = Levels(rms_g=1, peak_g=4, crest=4, kurtosis=3)
 
@@ -33,20 +33,23 @@ def show(what: str, work: Callable[[], object], repeats: int = 5) -> None:
 
 
 def fill(box: Box, enrolments: int, alerts: int, trend_days: int) -> None:
-    station = Station(box.settings, Store(box.state, fall_back=False))
+    node = NodeState(box.settings, Store(box.state, fall_back=False))
     fresh = harness.signal_source(RATE_HZ, 10 * RATE_HZ)
     for _ in range(enrolments):
-        station.asset("gearbox").enroll("healthy", fresh(), RATE_HZ)
+        node.asset("gearbox").enroll("healthy", fresh(), RATE_HZ)
     unknown = Verdict("unknown")
-    witness, desk = Witness(unknown, Evidence(levels=LEVELS, healthy=LEVELS)), station.desks["gearbox"]
-    with station.store.run(lambda database: database.transaction()):
+    witness, alerts = (
+        Observation(unknown, Evidence(levels=LEVELS, healthy=LEVELS)),
+        node.alert_managers["gearbox"],
+    )
+    with node.store.run(lambda database: database.transaction()):
         for _ in range(alerts):
-            desk.apply(lambda machine: machine.observe(unknown, 5), lambda _: witness)
-            desk.apply(lambda machine: machine.clear(machine.cases["machine"].alert.id, "operator", ""))
+            alerts.apply(lambda machine: machine.observe(unknown, 5), lambda _: witness)
+            alerts.apply(lambda machine: machine.clear(machine.cases["machine"].alert.id, "operator", ""))
         for _ in range(trend_days):
             for _ in range(1440):
-                station.trends.add("gearbox", unknown, LEVELS, 60)
-            station.trends.flush()
+                node.trends.add("gearbox", unknown, LEVELS, 60)
+            node.trends.flush()
 
 
 def measure(scale: int) -> None:
@@ -80,7 +83,7 @@ def measure(scale: int) -> None:
 def idle_day() -> None:
     """What one asset writes in its third day, when thinning has begun."""
     with box_and_broker() as (box, _):
-        trends = Station(
+        trends = NodeState(
             box.configure({"kind": "simulator"}).settings, Store(box.state, fall_back=False)
         ).trends
         for _day in range(3):

@@ -28,7 +28,7 @@ class Embedder(nn.Module):
         self.kurtosis: Final = KURTOSIS
 
     def forward(self, windows: Tensor, rate_hz: float) -> tuple[Tensor, Tensor]:
-        """(batch, samples) in g -> features as in `fsm3.features.layout`, and indicators as in `fsm3.features.columns`."""
+        """(batch, samples) in g -> features as in `layout`, and indicators as in `columns`."""
         return self.embed(windows.float(), self.plan(windows.size(1), rate_hz, windows.device))
 
     def plan(self, length: int, rate_hz: float, device: torch.device) -> Plan:

@@ -15,7 +15,7 @@ from fsm3cal.bank.labels import resolve_label
 from fsm3cal.bank.store import Bank
 from fsm3cal.diagnosis.assess import Batch, assess, windows_of
 from fsm3cal.diagnosis.profile import Profile, SupportCache, common_rate
-from fsm3cal.diagnosis.rate_groups import tiers
+from fsm3cal.diagnosis.rate_groups import rate_groups
 from fsm3cal.enrolment.checks import Candidate, examine, most_redundant, survey
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.signal.recording import Floats
@@ -131,7 +131,7 @@ class Asset:
             raise UserError("nothing is enrolled yet: run `fsm3d enroll --healthy`")
         groups = [
             (tier, common_rate([each.rate_hz for each in tier] + ([rate_hz] if rate_hz else [])))
-            for tier in tiers(enrolments, baseline, rate_hz)
+            for tier in rate_groups(enrolments, baseline, rate_hz)
         ]
         with self._lock:
             embedded = self._cache.get(groups)

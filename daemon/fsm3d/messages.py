@@ -99,6 +99,14 @@ class Counters(Record):
     lost_samples: int = Field(default=0, description="Samples that the source knows it lost.")
 
 
+class SurveyStatus(Record):
+    seconds: float
+    done_s: float = 0.0
+    stored: tuple[int, ...] = ()
+    outcome: str | None = None
+    """The regimes found or what went wrong, once it has ended."""
+
+
 class MetricsMessage(Message):
     time: AwareDatetime
     verdict: Verdict = Field(description="The latest window's, before any debouncing.")

@@ -10,7 +10,7 @@ from fsm3cal.bank.store import Bank
 from fsm3cal.signal.stored import Signal
 from fsm3cal.storage.folders import make_folder
 from fsm3cal.verdict import HEALTHY
-from fsm3d.alerts.manager import AlertDesk
+from fsm3d.alerts.manager import AlertManager
 from fsm3d.config.settings import AssetSettings, Settings
 from fsm3d.history.alerts import AlertLog
 from fsm3d.history.captures import Captures
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from fsm3cal.enrolment.checks import Candidate
 
 
-class Station:
+class NodeState:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
         self.store = store
         self.alert_log = AlertLog(store, queue_events=settings.mqtt is not None)
         self.captures = Captures(store, settings.capture_budget_mb * 1e6)
         self.trends = Trends(store)
-        self.desks = {name: self.open_desk(name) for name in settings.assets}
+        self.alert_managers = {name: self.open_alert_manager(name) for name in settings.assets}
         self._assets: dict[str, Asset] = {}
         self._lock = threading.Lock()
 
@@ -44,10 +44,10 @@ class Station:
         asset = self.settings.assets.get(name)
         return asset is not None and self.settings.sources[asset.source].kind == "simulator"
 
-    def open_desk(self, name: str) -> AlertDesk:
+    def open_alert_manager(self, name: str) -> AlertManager:
         """An asset that has left the configuration may still have alerts to clear."""
         settings = self.settings.assets.get(name) or AssetSettings(source="")
-        return AlertDesk(
+        return AlertManager(
             self.settings.node,
             name,
             settings,

@@ -1,4 +1,4 @@
-"""The columns of `fsm3.features.indicators.measure`. They stand apart so that their readers need not import torch."""
+"""The columns of `indicators.measure`. They stand apart so that their readers need not import torch."""
 
 from typing import Final
 

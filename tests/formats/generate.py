@@ -12,10 +12,10 @@ from fsm3cal.bank import store as bank
 from fsm3cal.evidence.types import Evidence, Levels
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.manager import Witness
+from fsm3d.alerts.manager import Observation
 from fsm3d.config.settings import Settings
 from fsm3d.history import store
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 from fsm3d.sources.simulator import simulate
 
 RATE_HZ = 2000
@@ -24,8 +24,8 @@ RATE_HZ = 2000
 def fill(folder):
     table = {"node": "box", "state_dir": folder, "mqtt": {}, "sources": {"rig": {"kind": "simulator"}}}
     settings = Settings.model_validate(table | {"assets": {"gearbox": {"source": "rig"}}})
-    station = Station(settings, store.Store(folder, fall_back=False))
-    asset = station.asset("gearbox")
+    node = NodeState(settings, store.Store(folder, fall_back=False))
+    asset = node.asset("gearbox")
     for condition in ("healthy", "broken_tooth"):
         asset.enroll(condition, simulate(condition, 3, RATE_HZ), RATE_HZ)
     archive.export_bank(asset.bank, folder / "archive.zip", "box/gearbox")
@@ -34,13 +34,15 @@ def fill(folder):
 
     verdict = Verdict("fault", "broken_tooth", regime="r1", familiar=True)
     levels = Levels(rms_g=0.5, peak_g=2, crest=4, kurtosis=9)
-    witness = Witness(verdict, Evidence(levels=levels))
-    [raised] = station.desks["gearbox"].apply(lambda machine: machine.observe(verdict, 5), lambda _: witness)
-    station.captures.add(
+    witness = Observation(verdict, Evidence(levels=levels))
+    [raised] = node.alert_managers["gearbox"].apply(
+        lambda machine: machine.observe(verdict, 5), lambda _: witness
+    )
+    node.captures.add(
         raised.case.alert.id, [(True, Signal.of([simulate("broken_tooth", 1, RATE_HZ)], RATE_HZ))], baseline=1
     )
-    station.trends.add("gearbox", verdict, levels, 60)
-    station.trends.flush()
+    node.trends.add("gearbox", verdict, levels, 60)
+    node.trends.flush()
 
 
 with tempfile.TemporaryDirectory() as scratch:

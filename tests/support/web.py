@@ -63,7 +63,7 @@ class Served:
         wait_for(lambda: self.operations.live.asset_status(asset).counters.windows >= count, "windows")
 
     def wait_captured_alert(self):
-        [alert_id, *_] = wait_for(lambda: self.operations.station.captures.alert_ids("gearbox"), "a capture")
+        [alert_id, *_] = wait_for(lambda: self.operations.node.captures.alert_ids("gearbox"), "a capture")
         return alert_id
 
 

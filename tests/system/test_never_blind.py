@@ -118,7 +118,7 @@ def test_a_dead_reader_is_started_again_and_an_asset_that_fails_says_so(box, bro
 
 def test_a_dead_mqtt_thread_ends_the_process(box, broker):
     broker.start()
-    patch = "from fsm3d.mqtt.outbox import Courier; Courier._acknowledged = lambda *_: 1 / 0"
+    patch = "from fsm3d.mqtt.outbox import OutboxPublisher; OutboxPublisher._acknowledged = lambda *_: 1 / 0"
     box.configure(WELL, broker=broker).start(patch=patch)
     assert box.process.wait(30) == 1
 

@@ -10,7 +10,7 @@ import numpy as np
 from fsm3.engine import Engine
 from fsm3cal.diagnosis.profile import Embedded, Profile, embed
 from fsm3cal.diagnosis.rate_groups import merge
-from fsm3cal.signal.quality import Finding, screen
+from fsm3cal.signal.quality import Screening, screen
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.windows import cut, hop_length, window_length
 from fsm3cal.verdict import Verdict
@@ -42,13 +42,13 @@ def assess(engine: Engine, batches: Sequence[Batch]) -> list[Assessment]:
     for (rate_hz, common_hz, _), indices in alike.items():
         parts = [batches[index].windows for index in indices]
         windows = np.concatenate(parts) if parts[1:] else parts[0]
-        findings = screen(windows, rate_hz)
+        screenings = screen(windows, rate_hz)
         features, indicators = embed(engine, windows, rate_hz, common_hz)
         start = 0
         for index, part in zip(indices, parts, strict=True):
             own = slice(start, start := start + len(part))
             embedded = Embedded(features[own], indicators[own])
-            verdicts = _judge(batches[index].profile, findings[own], embedded)
+            verdicts = _judge(batches[index].profile, screenings[own], embedded)
             assessments[index] = Assessment(_with_slow_faults(engine, batches[index], verdicts), embedded)
     return [assessments[index] for index in range(len(batches))]
 
@@ -61,18 +61,18 @@ def _with_slow_faults(engine: Engine, batch: Batch, verdicts: list[Verdict]) -> 
     return [merge(*pair, slow_faults) for pair in zip(verdicts, narrow, strict=True)]
 
 
-def _judge(profile: Profile, findings: Sequence[Finding], embedded: Embedded) -> list[Verdict]:
+def _judge(profile: Profile, screenings: Sequence[Screening], embedded: Embedded) -> list[Verdict]:
     gated = [
-        Verdict("sensor_fault", reason=finding.reason) if finding.reason else verdict
-        for finding, verdict in zip(findings, profile.gate.judge(embedded.indicators), strict=True)
+        Verdict("sensor_fault", reason=screening.reason) if screening.reason else verdict
+        for screening, verdict in zip(screenings, profile.gate.judge(embedded.indicators), strict=True)
     ]
     sound = [verdict is None for verdict in gated]
     features = embedded.features if all(sound) else embedded.features[sound]
     judged = iter(profile.site.judge(features) if profile.site and len(features) else ())
     verdicts = [verdict or next(judged, None) or Verdict("untrained") for verdict in gated]
     return [
-        replace(verdict, clipped=True) if finding.clipped else verdict
-        for finding, verdict in zip(findings, verdicts, strict=True)
+        replace(verdict, clipped=True) if screening.clipped else verdict
+        for screening, verdict in zip(screenings, verdicts, strict=True)
     ]
 
 

@@ -15,7 +15,9 @@ SLOWER = 0.8
 """A rate under this share of another loses enough of the band to matter."""
 
 
-def tiers(enrolments: Sequence[Enrolment], baseline: int, rate_hz: float | None) -> Iterator[list[Enrolment]]:
+def rate_groups(
+    enrolments: Sequence[Enrolment], baseline: int, rate_hz: float | None
+) -> Iterator[list[Enrolment]]:
     """The enrolments of each tier, widest first, for signal at `rate_hz`.
 
     Another baseline takes part only for its faults, and only if it has as many channels.

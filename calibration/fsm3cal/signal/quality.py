@@ -30,26 +30,26 @@ LOW_RATE_HZ = 1000
 
 
 @dataclass(frozen=True)
-class Finding:
+class Screening:
     reason: str | None = None
     """Why the window cannot be judged."""
     clipped: bool = False
     """Some samples hit the sensor's limit."""
 
 
-_CLEAN = Finding()
+_CLEAN = Screening()
 
 
-def screen(windows: Floats, rate_hz: float) -> list[Finding]:
-    """One finding for each of (windows, channels, samples): bad numbers, a stuck line or clipping."""
+def screen(windows: Floats, rate_hz: float) -> list[Screening]:
+    """One screening for each of (windows, channels, samples): bad numbers, a stuck line or clipping."""
     stuck_run = min(max(round(STUCK_S * rate_hz), STUCK_MIN_SAMPLES), windows.shape[-1])
-    findings = [_CLEAN] * len(windows)
+    screenings = [_CLEAN] * len(windows)
     for window, channel in zip(*np.nonzero(_suspects(windows, stuck_run)), strict=True):
-        finding = _examine(windows[window, channel], stuck_run)
-        if finding != _CLEAN and findings[window].reason is None:
-            reason = finding.reason and _on_channel(finding.reason, channel, windows.shape[1])
-            findings[window] = Finding(reason, finding.clipped)
-    return findings
+        screening = _examine(windows[window, channel], stuck_run)
+        if screening != _CLEAN and screenings[window].reason is None:
+            reason = screening.reason and _on_channel(screening.reason, channel, windows.shape[1])
+            screenings[window] = Screening(reason, screening.clipped)
+    return screenings
 
 
 def _suspects(windows: Floats, stuck_run: int) -> np.ndarray:
@@ -69,15 +69,17 @@ def _suspects(windows: Floats, stuck_run: int) -> np.ndarray:
     return suspects
 
 
-def _examine(samples: Floats, stuck_run: int) -> Finding:
+def _examine(samples: Floats, stuck_run: int) -> Screening:
     if not np.abs(samples).max() < MAX_G:
-        return Finding("samples are NaN, infinite or absurdly large: check the sensor and its sample format")
+        return Screening(
+            "samples are NaN, infinite or absurdly large: check the sensor and its sample format"
+        )
     if _longest_run(samples) >= stuck_run:
-        return Finding("the signal is flat or stuck: check the sensor's cable, power and range")
+        return Screening("the signal is flat or stuck: check the sensor's cable, power and range")
     clipped = (_pile_at_top(samples) + _pile_at_top(-samples)) / len(samples)
     if clipped >= HEAVY_CLIPPING:
-        return Finding(f"{clipped:.0%} of samples are clipped: choose a wider range or less gain", True)
-    return Finding(clipped=clipped > 0)
+        return Screening(f"{clipped:.0%} of samples are clipped: choose a wider range or less gain", True)
+    return Screening(clipped=clipped > 0)
 
 
 def _longest_run(samples: Floats) -> int:

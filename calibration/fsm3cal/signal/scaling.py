@@ -1,4 +1,4 @@
-"""Apply the scales that `fsm3cal.signal.units` works out. It is apart so that reading settings needs no numpy."""
+"""Apply the scales that `units` works out. It is apart so that reading settings needs no numpy."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from fsm3cal.files import RecordingFile, open_recording
 from fsm3cal.signal.recording import Recording
 
 MANIFEST = "manifest.csv"
-COLUMNS = ("path", "label", "speed_rpm", "load", "take", "full_scale", "unit")
+COLUMNS = ("path", "label", "speed_rpm", "load", "take", "full_scale", "unit", "kind")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Entry:
     full_scale: float | None = None
     """A sample read as 1.0 stands for this many of `unit`."""
     unit: str | None = None
+    kind: str = ""
+    """What is wrong, where several labels are different parts with the same damage."""
 
     @property
     def condition(self) -> tuple[float | None, str]:
@@ -124,6 +126,7 @@ def _entry(folder: Path, row: dict[str, str], where: str) -> Entry:
         row.get("take", ""),
         full_scale,
         row.get("unit") or None,
+        row.get("kind", ""),
     )
 
 

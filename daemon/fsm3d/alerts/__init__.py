@@ -1,1 +1,1 @@
-"""From verdicts to alerts: a pure state machine, and the desk that stores what it decides."""
+"""From verdicts to alerts: a pure state machine, and the manager that stores what it decides."""

@@ -1,4 +1,4 @@
-"""Watches turn a flicker of findings, one for each window, into a steady belief."""
+"""Debouncers turn a flicker of findings, one for each window, into a steady belief."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL, HEALTHY, State, Verdict
 from fsm3d.alerts.tally import Tally, reaches
+from fsm3d.history.cases import RegimeKey
 
 SPAN_IN_RAISES = 4
 RENAME_SHARE = 2 / 3
@@ -26,18 +27,7 @@ class Finding(NamedTuple):
     reason: str | None = None
 
 
-class Place(NamedTuple):
-    """Where the machine runs: in an enrolled regime, or in an unfamiliar one nearest to it."""
-
-    regime: str | None
-    familiar: bool
-
-    @classmethod
-    def of(cls, verdict: Verdict) -> "Place":
-        return cls(verdict.regime, verdict.familiar)
-
-
-class Watch:
+class Debouncer:
     """Believes a finding once it adds up to `raise_after_s`, until `clear_after_s` pass without one."""
 
     def __init__(self, raise_after_s: float, clear_after_s: float, belief: Finding | None = None) -> None:
@@ -98,26 +88,26 @@ class Watch:
             self.belief = Finding(self.belief.severity, *name, reason)
 
 
-class MachineWatch(Watch):
+class FaultDebouncer(Debouncer):
     """Healthy running counts only in a place where the fault had shown: elsewhere it may merely be hiding."""
 
     def __init__(
-        self, raise_after_s: float, clear_after_s: float, belief: Finding | None, places: Iterable[Place]
+        self, raise_after_s: float, clear_after_s: float, belief: Finding | None, places: Iterable[RegimeKey]
     ) -> None:
         super().__init__(raise_after_s, clear_after_s, belief)
         self.places = frozenset(places)
-        self._recent_places: Tally[Place] = Tally(SPAN_IN_RAISES * raise_after_s)
+        self._recent_places: Tally[RegimeKey] = Tally(SPAN_IN_RAISES * raise_after_s)
 
     def observe(self, verdict: Verdict, severity: Severity, seconds: float, transient: bool) -> None:
         abnormal = verdict.state in ABNORMAL
-        self._recent_places.add(Place.of(verdict) if abnormal else None, seconds)
+        self._recent_places.add(RegimeKey.of(verdict) if abnormal else None, seconds)
         if abnormal:
             counted_s = TRANSIENT_WEIGHT * seconds if transient else seconds
             self.undecided(seconds - counted_s)
             self.bad(Finding(severity, verdict.state, verdict.label), counted_s)
             if self.belief:
                 self.places |= self._places_held()
-        elif verdict.state == HEALTHY and Place.of(verdict) in self.places:
+        elif verdict.state == HEALTHY and RegimeKey.of(verdict) in self.places:
             self.good(seconds)
         else:
             self.undecided(seconds)
@@ -127,7 +117,7 @@ class MachineWatch(Watch):
         self.places = frozenset()
         self._recent_places.clear()
 
-    def _places_held(self) -> set[Place]:
+    def _places_held(self) -> set[RegimeKey]:
         """A window or two during a change of speed does not show the fault in a new place."""
         seconds = self._recent_places.seconds()
         held = {place for place, total in seconds.items() if reaches(total, self._raise_after_s)}

@@ -13,10 +13,11 @@ from fsm3.errors import UserError
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL, HEALTHY, State, Verdict
 from fsm3d import clock
-from fsm3d.alerts.debounce import Finding, MachineWatch, Place, Watch, rank
+from fsm3d.alerts.debounce import Debouncer, FaultDebouncer, Finding, rank
 from fsm3d.alerts.tally import reaches
 from fsm3d.config.settings import AssetSettings
-from fsm3d.messages import Alert, Cause, EventName, MonitorCause, Record
+from fsm3d.history.cases import Case, RegimeKey
+from fsm3d.messages import Alert, Cause, EventName, MonitorCause
 
 UNFAMILIAR_AFTER_S = 60
 UNFAMILIAR_CLEAR_S = 3600
@@ -27,16 +28,8 @@ UNFAMILIAR = (
 LONG_STOP = "the machine has looked stopped for longer than max_off_s: check that the sensor is still on it"
 
 
-class Case(Record):
-    """An alert, with what the state machine must remember of it across a restart."""
-
-    alert: Alert
-    places: frozenset[Place] = frozenset()
-    shelf_left_s: float = 0.0
-
-
 @dataclass(frozen=True)
-class Change:
+class Transition:
     event: EventName | None
     """None where the case must be stored but there is nothing to announce."""
     case: Case
@@ -44,21 +37,21 @@ class Change:
     note: str | None = None
 
 
-class AlertMachine:
+class AlertLifecycle:
     def __init__(self, settings: AssetSettings, cases: Iterable[Case] = (), off_s: float = 0.0) -> None:
         self.cases = {case.alert.cause: case for case in cases}
         self._settings = settings
         times = settings.raise_after_s, settings.clear_after_s
         places = self.cases["machine"].places if "machine" in self.cases else ()
-        self._machine = MachineWatch(*times, self._belief("machine"), places)
-        self._watches: dict[Cause, Watch] = {
+        self._machine = FaultDebouncer(*times, self._belief("machine"), places)
+        self._debouncers: dict[Cause, Debouncer] = {
             "machine": self._machine,
-            "level": Watch(*times, self._belief("level")),
-            "sensor": Watch(*times, self._belief("sensor")),
-            "unfamiliar_regime": Watch(
+            "level": Debouncer(*times, self._belief("level")),
+            "sensor": Debouncer(*times, self._belief("sensor")),
+            "unfamiliar_regime": Debouncer(
                 UNFAMILIAR_AFTER_S, UNFAMILIAR_CLEAR_S, self._belief("unfamiliar_regime")
             ),
-            "long_stop": Watch(settings.max_off_s, settings.raise_after_s, self._belief("long_stop")),
+            "long_stop": Debouncer(settings.max_off_s, settings.raise_after_s, self._belief("long_stop")),
         }
         self._settled = Verdict("no_data", reason="waiting for the first second of signal")
         self._unsettled_s = 0.0
@@ -81,21 +74,21 @@ class AlertMachine:
         severity: Severity = "warning",
         level_alarm: tuple[Severity, str] | None = None,
         transient: bool = False,
-    ) -> list[Change]:
+    ) -> list[Transition]:
         """Take in the verdict on the next `seconds` of signal, `transient` if the speed was changing."""
         self._heard = True
         self._settle(verdict, seconds)
         self._machine.observe(verdict, severity, seconds, transient)
         if verdict.state == "sensor_fault":
-            self._watches["sensor"].bad(Finding("warning", "sensor_fault", reason=verdict.reason), seconds)
+            self._debouncers["sensor"].bad(Finding("warning", "sensor_fault", reason=verdict.reason), seconds)
         else:
-            self._watches["sensor"].good(seconds)
+            self._debouncers["sensor"].good(seconds)
             self._watch_stop(verdict, seconds)
             if verdict.state != "off":
                 self._watch_running(verdict, seconds, level_alarm)
-        return self._follow_watches()
+        return self._follow_debouncers()
 
-    def tick(self, elapsed_s: float, silence: Verdict) -> list[Change]:
+    def tick(self, elapsed_s: float, silence: Verdict) -> list[Transition]:
         """Let monotonic time pass: shelves run out, and a lack of verdicts becomes `silence`."""
         self._silent_s = 0.0 if self._heard else self._silent_s + elapsed_s
         self._heard = False
@@ -104,48 +97,52 @@ class AlertMachine:
             # An open alert keeps its first reason, or a source that fails in turns would flood the broker.
             known = self._belief("sensor")
             reason = known.reason if known and known.state == silence.state else silence.reason
-            self._watches["sensor"].insist(Finding("warning", silence.state, reason=reason))
+            self._debouncers["sensor"].insist(Finding("warning", silence.state, reason=reason))
         shelved = [case for case in self.cases.values() if case.alert.shelved_until]
-        return [change for case in shelved for change in self._age(case, elapsed_s)] + self._follow_watches()
+        return [
+            change for case in shelved for change in self._age(case, elapsed_s)
+        ] + self._follow_debouncers()
 
-    def report(self, cause: MonitorCause, severity: Severity, trouble: str | None) -> list[Change]:
+    def report(self, cause: MonitorCause, severity: Severity, trouble: str | None) -> list[Transition]:
         """Raise, update or, with no `trouble`, clear an alert about the monitor itself."""
         state = self.cases[cause].alert.state if cause in self.cases else self.condition.state
         return self._follow(cause, Finding(severity, state, reason=trouble) if trouble else None)
 
-    def relocate(self, places: Iterable[Place]) -> list[Change]:
+    def relocate(self, places: Iterable[RegimeKey]) -> list[Transition]:
         """Say anew where the open machine alert had shown, after the bank or the model changed."""
         if self._machine.belief:
             self._machine.places = frozenset(places)
-        return self._follow_watches()
+        return self._follow_debouncers()
 
-    def restate(self, note: str) -> list[Change]:
+    def restate(self, note: str) -> list[Transition]:
         """Announce the open machine alert again, because there is new evidence."""
-        return [Change("updated", self.cases["machine"], note=note)] if "machine" in self.cases else []
+        return [Transition("updated", self.cases["machine"], note=note)] if "machine" in self.cases else []
 
-    def regime_enrolled(self) -> list[Change]:
-        self._watches["unfamiliar_regime"].reset()
-        return self._follow_watches()
+    def regime_enrolled(self) -> list[Transition]:
+        self._debouncers["unfamiliar_regime"].reset()
+        return self._follow_debouncers()
 
-    def acknowledge(self, alert_id: str, by: str, note: str) -> list[Change]:
+    def acknowledge(self, alert_id: str, by: str, note: str) -> list[Transition]:
         case = self._open_case(alert_id)
         if case.alert.acknowledged:
             return []
-        return [Change("acknowledged", self._amend(case, acknowledged=True), by, note)]
+        return [Transition("acknowledged", self._amend(case, acknowledged=True), by, note)]
 
-    def shelve(self, alert_id: str, seconds: float, by: str, note: str) -> list[Change]:
+    def shelve(self, alert_id: str, seconds: float, by: str, note: str) -> list[Transition]:
         case = self._open_case(alert_id).model_copy(update={"shelf_left_s": seconds})
         return [
-            Change("shelved", self._amend(case, shelved_until=clock.now() + timedelta(0, seconds)), by, note)
+            Transition(
+                "shelved", self._amend(case, shelved_until=clock.now() + timedelta(0, seconds)), by, note
+            )
         ]
 
-    def clear(self, alert_id: str, by: str, note: str) -> list[Change]:
+    def clear(self, alert_id: str, by: str, note: str) -> list[Transition]:
         cause = self._open_case(alert_id).alert.cause
-        if cause in self._watches:
-            self._watches[cause].reset()
+        if cause in self._debouncers:
+            self._debouncers[cause].reset()
         if cause == "long_stop":
             self._off_s = 0.0
-        return [Change("cleared", self._close(cause), by, note)]
+        return [Transition("cleared", self._close(cause), by, note)]
 
     def _settle(self, verdict: Verdict, seconds: float) -> None:
         """Abnormal windows are the machine alert's to report, so here they count as running."""
@@ -164,14 +161,14 @@ class AlertMachine:
         if verdict.state == "off":
             self._off_s += seconds
             if self._off_s > self._settings.max_off_s:
-                self._watches["long_stop"].insist(Finding("advisory", "off", reason=LONG_STOP))
+                self._debouncers["long_stop"].insist(Finding("advisory", "off", reason=LONG_STOP))
         else:
-            self._watches["long_stop"].good(seconds)
+            self._debouncers["long_stop"].good(seconds)
             if self._settled.state != "off":  # One knock on a fallen sensor is not a start.
                 self._off_s = 0.0
 
     def _watch_running(self, verdict: Verdict, seconds: float, alarm: tuple[Severity, str] | None) -> None:
-        level, unfamiliar = self._watches["level"], self._watches["unfamiliar_regime"]
+        level, unfamiliar = self._debouncers["level"], self._debouncers["unfamiliar_regime"]
         if alarm:
             state = level.belief.state if level.belief else self.condition.state
             level.bad(Finding(alarm[0], state, reason=alarm[1]), seconds)
@@ -182,36 +179,38 @@ class AlertMachine:
         else:
             unfamiliar.good(seconds)
 
-    def _follow_watches(self) -> list[Change]:
+    def _follow_debouncers(self) -> list[Transition]:
         return [
-            change for cause, watch in self._watches.items() for change in self._follow(cause, watch.belief)
+            change
+            for cause, watch in self._debouncers.items()
+            for change in self._follow(cause, watch.belief)
         ]
 
-    def _follow(self, cause: Cause, belief: Finding | None) -> list[Change]:
+    def _follow(self, cause: Cause, belief: Finding | None) -> list[Transition]:
         """Bring one cause's alert into line with what is believed."""
         case = self.cases.get(cause)
         if belief is None:
-            return [Change("cleared", self._close(cause))] if case else []
+            return [Transition("cleared", self._close(cause))] if case else []
         places = self._machine.places if cause == "machine" else frozenset()
         if case is None:
             kind = cause if cause in ("machine", "level", "sensor") else "monitor"
             alert = Alert.model_validate({"kind": kind, "cause": cause, **belief._asdict()})
             self.cases[cause] = Case(alert=alert, places=places)
-            return [Change("raised", self.cases[cause])]
+            return [Transition("raised", self.cases[cause])]
         if belief == self._belief(cause) and places == case.places:
             return []
         case = case.model_copy(update={"places": places})
         if rank(belief.severity) > rank(case.alert.severity):
             worse = self._amend(case, **belief._asdict(), acknowledged=False, shelved_until=None)
-            return [Change("escalated", worse)]
+            return [Transition("escalated", worse)]
         event: EventName | None = None if belief == self._belief(cause) else "updated"
-        return [Change(event, self._amend(case, **belief._asdict()))]
+        return [Transition(event, self._amend(case, **belief._asdict()))]
 
-    def _age(self, case: Case, elapsed_s: float) -> list[Change]:
+    def _age(self, case: Case, elapsed_s: float) -> list[Transition]:
         case = self._amend(case.model_copy(update={"shelf_left_s": case.shelf_left_s - elapsed_s}))
         if case.shelf_left_s > 0:
             return []
-        return [Change("updated", self._amend(case, shelved_until=None), note="the shelf ran out")]
+        return [Transition("updated", self._amend(case, shelved_until=None), note="the shelf ran out")]
 
     def _amend(self, case: Case, **fields: Any) -> Case:
         alert = case.alert.model_copy(update=fields)

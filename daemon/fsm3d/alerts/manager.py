@@ -8,22 +8,23 @@ from typing import NamedTuple
 from fsm3cal.evidence.types import Evidence
 from fsm3cal.verdict import Verdict
 from fsm3d import clock
-from fsm3d.alerts.lifecycle import AlertMachine, Case, Change
+from fsm3d.alerts.lifecycle import AlertLifecycle, Transition
 from fsm3d.config.settings import AssetSettings
 from fsm3d.history.alerts import AlertLog
+from fsm3d.history.cases import Case
 from fsm3d.messages import Alert, AlertEvent
 
 log = logging.getLogger(__name__)
 
 
-class Witness(NamedTuple):
+class Observation(NamedTuple):
     """The window behind an event."""
 
     verdict: Verdict
     evidence: Evidence | None
 
 
-class AlertDesk:
+class AlertManager:
     def __init__(
         self,
         node: str,
@@ -39,7 +40,7 @@ class AlertDesk:
         self._simulated = simulated
         self._log = alert_log
         self._lock = threading.RLock()
-        self._machine = AlertMachine(settings, map(_resumed, alert_log.open_cases(asset)), off_s)
+        self._machine = AlertLifecycle(settings, map(_resumed, alert_log.open_cases(asset)), off_s)
 
     def snapshot(self) -> tuple[Verdict, list[Alert]]:
         """The debounced condition and the open alerts."""
@@ -51,9 +52,9 @@ class AlertDesk:
 
     def apply(
         self,
-        step: Callable[[AlertMachine], list[Change]],
-        witness: Callable[[Alert], Witness] | None = None,
-    ) -> list[Change]:
+        step: Callable[[AlertLifecycle], list[Transition]],
+        witness: Callable[[Alert], Observation] | None = None,
+    ) -> list[Transition]:
         """Step the state machine. Without a `witness`, events repeat the alert's last evidence."""
         with self._lock:
             changes = step(self._machine)
@@ -64,7 +65,9 @@ class AlertDesk:
                     self.on_event(event)
         return changes
 
-    def _event_fields(self, change: Change, witness: Callable[[Alert], Witness] | None) -> dict[str, object]:
+    def _event_fields(
+        self, change: Transition, witness: Callable[[Alert], Observation] | None
+    ) -> dict[str, object]:
         alert = change.case.alert
         seen = witness(alert) if witness else self._log.latest(alert.id)
         return {

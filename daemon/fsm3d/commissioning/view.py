@@ -29,13 +29,13 @@ class ChannelView:
 
 
 @dataclass(frozen=True)
-class View:
+class LiveView:
     verdict: Verdict
     rate_hz: float | None = None
     channels: tuple[ChannelView, ...] = ()
 
     @classmethod
-    def of(cls, window: Window, verdict: Verdict) -> "View":
+    def of(cls, window: Window, verdict: Verdict) -> "LiveView":
         # The verdict already says so when samples are not numbers.
         samples = np.nan_to_num(window.samples, posinf=0, neginf=0).clip(-1e9, 1e9)
         lines = spectrum(samples, window.rate_hz)

@@ -10,7 +10,7 @@ from fsm3d.config.settings import Settings
 from fsm3d.control.folder import StateFolder
 from fsm3d.control.wire import find_call
 from fsm3d.history.store import Store
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 from fsm3d.operations import Operations
 
 GONE = "the daemon stopped before it answered: see `fsm3d status`"
@@ -22,7 +22,7 @@ def connect(settings: Settings, *, write: bool = False) -> Iterator[Operations]:
     with closing(StateFolder(settings.state_dir)) as folder:
         alone = folder.lock_or_find_daemon() if write else not folder.has_daemon()
         if alone:
-            yield Operations(Station(settings, Store(folder.path, fall_back=False)))
+            yield Operations(NodeState(settings, Store(folder.path, fall_back=False)))
         else:
             yield cast(Operations, _Remote(folder))
 

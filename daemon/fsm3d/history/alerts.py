@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from fsm3.errors import UserError
 from fsm3cal.storage.database import Database
-from fsm3d.alerts.lifecycle import Case
+from fsm3d.history.cases import Case
 from fsm3d.history.store import Store
 from fsm3d.messages import AlertEvent
 

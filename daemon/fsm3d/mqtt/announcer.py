@@ -6,7 +6,7 @@ from fsm3d import clock
 from fsm3d.history.alerts import AlertLog
 from fsm3d.messages import AlertEvent, MetricsMessage, RecentMessage, StateMessage
 from fsm3d.mqtt.link import Link
-from fsm3d.mqtt.outbox import Courier
+from fsm3d.mqtt.outbox import OutboxPublisher
 from fsm3d.pipeline.monitor import Latest, Monitor
 
 HEARTBEAT_S = 10
@@ -16,11 +16,11 @@ RECENT_EVENTS = 20
 
 class Announcer:
     def __init__(
-        self, monitor: Monitor, link: Link, courier: Courier, alert_log: AlertLog, simulated: bool
+        self, monitor: Monitor, link: Link, publisher: OutboxPublisher, alert_log: AlertLog, simulated: bool
     ) -> None:
         self._monitor = monitor
         self._link = link
-        self._courier = courier
+        self._publisher = publisher
         self._log = alert_log
         self._simulated = simulated
         self._topic = f"{link.prefix}/{monitor.name}"
@@ -29,7 +29,7 @@ class Announcer:
         self._told: object = None
         self._told_at = 0.0
         self._measured: Latest | None = None
-        monitor.desk.on_event = self._hear
+        monitor.alerts.on_event = self._hear
 
     def announce(self) -> None:
         latest = self._monitor.latest
@@ -40,11 +40,11 @@ class Announcer:
             self._has_news = False
             self._position = self._log.position(self._monitor.name)
             recent = RecentMessage(events=self._log.recent(self._monitor.name, RECENT_EVENTS))
-            self._courier.retain(f"{self._topic}/recent", recent.model_dump_json())
+            self._publisher.retain(f"{self._topic}/recent", recent.model_dump_json())
         self._send_state()
 
     def _hear(self, event: AlertEvent) -> None:
-        self._courier.event_stored(event.asset)
+        self._publisher.event_stored(event.asset)
         self._has_news = True
 
     def _send_metrics(self, latest: Latest) -> None:
@@ -58,7 +58,7 @@ class Announcer:
         self._link.publish(f"{self._topic}/metrics", metrics.model_dump_json(), qos=0)
 
     def _send_state(self) -> None:
-        condition, alerts = self._monitor.desk.snapshot()
+        condition, alerts = self._monitor.alerts.snapshot()
         news = condition, alerts, self._position
         if self._has_news or (news == self._told and time.monotonic() - self._told_at < HEARTBEAT_S):
             return
@@ -75,4 +75,4 @@ class Announcer:
             seq=self._position[1],
             simulated=self._simulated,
         )
-        self._courier.retain(f"{self._topic}/state", state.model_dump_json())
+        self._publisher.retain(f"{self._topic}/state", state.model_dump_json())

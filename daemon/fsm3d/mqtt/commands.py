@@ -25,7 +25,7 @@ class Commands:
     def __init__(self, link: Link, operations: Operations, verbs: list[Verb]) -> None:
         self._link = link
         self._operations = operations
-        self._log = CommandLog(operations.station.store)
+        self._log = CommandLog(operations.node.store)
         self._slots = threading.Semaphore(MAX_AT_ONCE)
         self._under_way: set[str] = set()
         self._lock = threading.Lock()

@@ -11,7 +11,7 @@ from fsm3d.mqtt import home_assistant
 from fsm3d.mqtt.announcer import VALID_FOR_S, Announcer
 from fsm3d.mqtt.commands import Commands
 from fsm3d.mqtt.link import Link
-from fsm3d.mqtt.outbox import Courier
+from fsm3d.mqtt.outbox import OutboxPublisher
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
 from fsm3d.pipeline.monitor import Monitor
@@ -23,21 +23,21 @@ _WORDS = {b"on": True, b"true": True, b"running": True, b"off": False, b"false":
 
 class Gateway:
     def __init__(self, settings: MqttSettings, operations: Operations, pipeline: Pipeline) -> None:
-        station = operations.station
-        self._link = link = Link(settings, station.settings.node)
-        self._courier = courier = Courier(link, station.alert_log)
+        node = operations.node
+        self._link = link = Link(settings, node.settings.node)
+        self._publisher = publisher = OutboxPublisher(link, node.alert_log)
         self._monitors = pipeline.monitors.values()
         self._announcers = [
-            Announcer(monitor, link, courier, station.alert_log, station.is_simulated(monitor.name))
+            Announcer(monitor, link, publisher, node.alert_log, node.is_simulated(monitor.name))
             for monitor in self._monitors
         ]
         Commands(link, operations, settings.commands)
         if settings.home_assistant:
             for topic, payload in home_assistant.discovery(
-                station.settings.node, pipeline.monitors, VALID_FOR_S
+                node.settings.node, pipeline.monitors, VALID_FOR_S
             ):
-                courier.retain(topic, payload)
-            link.subscribe(home_assistant.BIRTH_TOPIC, lambda _: courier.resend())
+                publisher.retain(topic, payload)
+            link.subscribe(home_assistant.BIRTH_TOPIC, lambda _: publisher.resend())
         by_topic = defaultdict(list)
         for monitor in self._monitors:
             if monitor.settings.running and monitor.settings.running.topic:
@@ -47,19 +47,19 @@ class Gateway:
 
     @property
     def problem(self) -> str | None:
-        return self._link.problem or self._courier.refusal
+        return self._link.problem or self._publisher.refusal
 
     def start(self) -> None:
-        self._courier.start()
+        self._publisher.start()
         self._link.start()
 
     def stop(self) -> None:
         self.announce()
-        self._courier.stop()
+        self._publisher.stop()
         self._link.stop()
 
     def is_alive(self) -> bool:
-        return self._courier.is_alive() and self._link.is_alive()
+        return self._publisher.is_alive() and self._link.is_alive()
 
     def announce(self) -> None:
         for announcer in self._announcers:

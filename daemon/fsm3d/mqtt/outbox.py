@@ -23,11 +23,11 @@ RETRY_S = 2.0
 DRAIN_S = 2.0
 
 
-class Courier(threading.Thread):
+class OutboxPublisher(threading.Thread):
     """Other threads only post errands; all state belongs to this one."""
 
     def __init__(self, link: Link, alert_log: AlertLog) -> None:
-        super().__init__(name="courier", daemon=True)
+        super().__init__(name="publisher", daemon=True)
         self._link = link
         self._log = alert_log
         self._errands: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()

@@ -4,7 +4,7 @@ Every public method of a group takes and returns types that pydantic can carry, 
 offers them as they are. Importing this package imports neither torch nor numpy.
 """
 
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 from fsm3d.operations.alerts import AlertOperations
 from fsm3d.operations.bank import BankOperations
 from fsm3d.operations.enrolment import EnrolmentOperations
@@ -18,9 +18,9 @@ class Operations:
     bank: BankOperations
     alerts: AlertOperations
 
-    def __init__(self, station: Station) -> None:
-        self.station = station
-        self.context = Context(station)
+    def __init__(self, node: NodeState) -> None:
+        self.node = node
+        self.context = Context(node)
         self.live = LiveOperations(self.context)
         self.enrolment = EnrolmentOperations(self.context)
         self.bank = BankOperations(self.context)

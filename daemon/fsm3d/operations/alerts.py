@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fsm3.errors import UserError
 from fsm3cal.bank.labels import check_note
 from fsm3cal.signal.stored import Signal
-from fsm3d.alerts.lifecycle import AlertMachine, Change
+from fsm3d.alerts.lifecycle import AlertLifecycle, Transition
 from fsm3d.history.alerts import AlertRecord
 from fsm3d.history.trends import TrendPoint
 from fsm3d.messages import MAX_SHELF_S, AlertEvent, Record
@@ -24,21 +24,21 @@ class AlertOperations(Group):
         self, asset: str | None = None, only_open: bool = False, limit: int = 50
     ) -> list[AlertRecord]:
         """Of one asset or of all: every open alert, then the newest others up to `limit`."""
-        return self._station.alert_log.alerts(asset and self._name(asset), only_open=only_open, limit=limit)
+        return self._node.alert_log.alerts(asset and self._name(asset), only_open=only_open, limit=limit)
 
     def detail(self, alert_id: str) -> AlertDetail:
-        log = self._station.alert_log
+        log = self._node.alert_log
         alert = log.alert(alert_id)
         return AlertDetail(alert=alert, events=log.events(alert_id), lessons=self._lessons(alert))
 
     def signal(self, alert_id: str, only_abnormal: bool = True) -> Signal:
-        return self._station.captures.signal(
-            self._station.alert_log.alert(alert_id).id, only_abnormal=only_abnormal
+        return self._node.captures.signal(
+            self._node.alert_log.alert(alert_id).id, only_abnormal=only_abnormal
         )
 
     def trend(self, asset: str | None, since: float, until: float, most: int = 2000) -> list[TrendPoint]:
         """`since` and `until` are in seconds since 1970."""
-        return self._station.trends.points(self._name(asset), since, until, most)
+        return self._node.trends.points(self._name(asset), since, until, most)
 
     def acknowledge(self, alert_id: str, by: str, note: str = "") -> AlertRecord:
         return self._answer(
@@ -59,7 +59,7 @@ class AlertOperations(Group):
 
     def _lessons(self, alert: AlertRecord) -> list[str]:
         try:
-            enrolments = self._station.bank(self._name(alert.asset)).enrolments()
+            enrolments = self._node.bank(self._name(alert.asset)).enrolments()
         except UserError:
             return []  # An alert outlives its asset and its bank.
         return [
@@ -68,9 +68,9 @@ class AlertOperations(Group):
             if each.origin.startswith(f"alert {alert.id}")
         ]
 
-    def _answer(self, alert_id: str, step: Callable[[AlertMachine], list[Change]]) -> AlertRecord:
-        asset = self._station.alert_log.alert(alert_id).asset
-        (self._station.desks.get(asset) or self._station.open_desk(asset)).apply(step)
+    def _answer(self, alert_id: str, step: Callable[[AlertLifecycle], list[Transition]]) -> AlertRecord:
+        asset = self._node.alert_log.alert(alert_id).asset
+        (self._node.alert_managers.get(asset) or self._node.open_alert_manager(asset)).apply(step)
         if self._context.pipeline:
             self._context.pipeline.wake()
-        return self._station.alert_log.alert(alert_id)
+        return self._node.alert_log.alert(alert_id)

@@ -21,7 +21,7 @@ class BankListing(Record):
 class BankOperations(Group):
     def listing(self, asset: str | None) -> BankListing:
         name = self._name(asset)
-        bank = self._station.bank(name)
+        bank = self._node.bank(name)
         return BankListing(
             asset=name,
             baseline=bank.baseline,
@@ -32,12 +32,12 @@ class BankOperations(Group):
 
     def healthy_enrolment(self, asset: str | None, regime: str | None) -> Enrolment | None:
         """The one that the regime is named after, if it is still today's; with no regime, the newest."""
-        healthy = self._station.bank(self._name(asset)).healthy()
+        healthy = self._node.bank(self._name(asset)).healthy()
         named_after = regime and regime.partition(".")[0]
         return next((each for each in reversed(healthy) if named_after in (None, f"r{each.id}")), None)
 
     def signal(self, asset: str | None, enrolment: Enrolment) -> Signal:
-        return self._station.bank(self._name(asset)).signal(enrolment)
+        return self._node.bank(self._name(asset)).signal(enrolment)
 
     def remove(self, asset: str | None, target: str) -> list[Enrolment]:
         with self._changing(asset) as bank:
@@ -65,5 +65,5 @@ class BankOperations(Group):
 
     @contextmanager
     def _changing(self, asset: str | None) -> Iterator[Bank]:
-        yield self._station.bank(self._name(asset))
+        yield self._node.bank(self._name(asset))
         self.refresh(asset)

@@ -12,9 +12,10 @@ from fsm3cal.bank.labels import check_note, resolve_label
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.signal.stored import Signal, longest_enrolment_s
 from fsm3cal.verdict import ABNORMAL, HEALTHY
+from fsm3d.messages import SurveyStatus
 from fsm3d.operations.alerts import AlertOperations
 from fsm3d.operations.group import Group
-from fsm3d.operations.live import LiveOperations, SurveyStatus, capture
+from fsm3d.operations.live import LiveOperations, capture
 
 if TYPE_CHECKING:
     from fsm3cal.enrolment.checks import Candidate
@@ -36,15 +37,15 @@ class EnrolmentOperations(Group):
 
     def from_alert(self, alert_id: str, label: str, by: str, cautious: bool = False) -> Summary:
         """Name an alert by its abnormal windows. As `healthy` it was a false alarm, and is cleared."""
-        alert = self._station.alert_log.alert(alert_id)
+        alert = self._node.alert_log.alert(alert_id)
         name = self._name(alert.asset)
-        signal = self._station.captures.signal(alert_id, only_abnormal=True)
+        signal = self._node.captures.signal(alert_id, only_abnormal=True)
         signal = signal.first(longest_enrolment_s(signal.rate_hz, signal.channels))
-        candidate = self._examine(name, label, [signal], self._station.captures.baseline(alert_id))
+        candidate = self._examine(name, label, [signal], self._node.captures.baseline(alert_id))
         if candidate.label == HEALTHY:
             candidate = candidate.doubting(self._silenced_by(name, candidate, alert_id))
         summary = self._store(name, candidate, f"alert {alert_id}, by {by}", cautious)
-        still_open = self._station.alert_log.alert(alert_id).cleared_at is None
+        still_open = self._node.alert_log.alert(alert_id).cleared_at is None
         if summary.stored and candidate.label == HEALTHY and still_open:
             AlertOperations(self._context).clear(alert_id, by, "a false alarm, now enrolled as healthy")
         return summary
@@ -67,29 +68,29 @@ class EnrolmentOperations(Group):
         monitor = self._monitor(name)
         if monitor and signals[0].wiring and (fault := monitor.feed.health().fault):
             raise UserError(f"nothing was enrolled, because the signal cannot be trusted: {fault}")
-        return self._station.examine(name, label, signals, baseline)
+        return self._node.examine(name, label, signals, baseline)
 
     def _store(self, name: str, candidate: Candidate, origin: str, cautious: bool) -> Summary:
         if cautious and candidate.summary.doubts:
             return candidate.summary
-        summary = self._station.asset(name).store(candidate, check_note(origin))
+        summary = self._node.asset(name).store(candidate, check_note(origin))
         self._bank_changed(name)
         return summary
 
     def _silenced_by(self, name: str, candidate: Candidate, own_alert: str) -> list[str]:
         from fsm3cal.diagnosis.assess import Batch, assess, windows_of
 
-        engine, profile = self._station.asset(name).engine, candidate.if_stored()
+        engine, profile = self._node.asset(name).engine, candidate.if_stored()
         silenced = []
-        for alert_id in self._station.captures.alert_ids(name):
-            signal = self._station.captures.signal(alert_id, only_abnormal=True)
+        for alert_id in self._node.captures.alert_ids(name):
+            signal = self._node.captures.signal(alert_id, only_abnormal=True)
             if alert_id == own_alert or profile.mismatch(signal.channels, signal.wiring):
                 continue
             cuts = [each for piece in signal.arrays() for _, each in windows_of([piece], signal.rate_hz)]
             judged = assess(engine, [Batch(profile, windows, signal.rate_hz) for windows in cuts])
             abnormal = [verdict.state in ABNORMAL for verdicts, _ in judged for verdict in verdicts]
             if sum(abnormal) < len(abnormal) / 2:
-                alert = self._station.alert_log.alert(alert_id)
+                alert = self._node.alert_log.alert(alert_id)
                 silenced.append(
                     f"this would have silenced alert {alert_id} ({alert.headline}, {alert.raised_at:%F})"
                 )

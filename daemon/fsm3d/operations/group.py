@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 
 if TYPE_CHECKING:
-    from fsm3d.mqtt.gateway import Gateway
     from fsm3d.pipeline.loop import Pipeline
     from fsm3d.pipeline.monitor import Monitor
 
 
 @dataclass
 class Context:
-    """The pipeline and the gateway are there only inside a daemon."""
+    """The pipeline is there only inside a daemon."""
 
-    station: Station
+    node: NodeState
     pipeline: Pipeline | None = None
-    gateway: Gateway | None = None
+    mqtt_problem: Callable[[], str | None] = lambda: "the daemon is not running"
 
 
 class Group:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._station = context.station
+        self._node = context.node
 
     def _name(self, asset: str | None) -> str:
-        return self._station.settings.pick_asset(asset)
+        return self._node.settings.pick_asset(asset)
 
     def _monitor(self, name: str) -> Monitor | None:
         return self._context.pipeline.monitors[name] if self._context.pipeline else None

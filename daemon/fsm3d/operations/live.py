@@ -8,17 +8,9 @@ from fsm3.errors import UserError
 from fsm3cal.evidence.types import Levels
 from fsm3cal.signal.stored import Signal, longest_enrolment_s
 from fsm3cal.verdict import State, Verdict
-from fsm3d.messages import Alert, Counters, Record
+from fsm3d.messages import Alert, Counters, Record, SurveyStatus
 from fsm3d.operations.group import Group
 from fsm3d.sources.delivery import EARLY_RATE_TOLERANCE, wrong_rate
-
-
-class SurveyStatus(Record):
-    seconds: float
-    done_s: float = 0.0
-    stored: tuple[int, ...] = ()
-    outcome: str | None = None
-    """The regimes found or what went wrong, once it has ended."""
 
 
 class AssetStatus(Record):
@@ -67,29 +59,28 @@ class Chunk(Record):
 
 class LiveOperations(Group):
     def status(self) -> Status:
-        station, pipeline, gateway = self._station, self._context.pipeline, self._context.gateway
+        node, pipeline = self._node, self._context.pipeline
         mqtt = None
-        if station.settings.mqtt:
-            waiting, lost = station.alert_log.outbox()
-            problem = gateway.problem if gateway else "the daemon is not running"
-            mqtt = MqttStatus(problem=problem, outbox=waiting, lost_events=lost)
+        if node.settings.mqtt:
+            waiting, lost = node.alert_log.outbox()
+            mqtt = MqttStatus(problem=self._context.mqtt_problem(), outbox=waiting, lost_events=lost)
         return Status(
-            node=station.settings.node,
+            node=node.settings.node,
             running=pipeline is not None,
             engine=pipeline.engine.describe() if pipeline else None,
             mqtt=mqtt,
-            storage_trouble=station.trouble,
-            assets=[self.asset_status(name) for name in station.settings.assets],
+            storage_trouble=node.trouble,
+            assets=[self.asset_status(name) for name in node.settings.assets],
         )
 
     def asset_status(self, asset: str | None) -> AssetStatus:
         name = self._name(asset)
         monitor = self._monitor(name)
-        condition, alerts = self._station.desks[name].snapshot()
+        condition, alerts = self._node.alert_managers[name].snapshot()
         status = AssetStatus(
             name=name,
-            source=self._station.settings.assets[name].source,
-            simulated=self._station.is_simulated(name),
+            source=self._node.settings.assets[name].source,
+            simulated=self._node.is_simulated(name),
             state=condition.state,
             label=condition.label,
             reason=condition.reason if monitor else "the daemon is not running",
@@ -116,12 +107,12 @@ class LiveOperations(Group):
         from fsm3d.pipeline.windows import channels_of
 
         name = self._name(asset)
-        settings = self._station.settings.assets[name]
+        settings = self._node.settings.assets[name]
         with ExitStack() as stack:
             if monitor := self._monitor(name):
                 feed = monitor.feed
             else:
-                feed = Feed(settings.source, self._station.settings.sources[settings.source], lambda: None)
+                feed = Feed(settings.source, self._node.settings.sources[settings.source], lambda: None)
                 stack.callback(feed.stop)
             for block in stack.enter_context(closing(feed.listen())):
                 channels = channels_of(settings, len(block.scale))

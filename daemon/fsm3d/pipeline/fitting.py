@@ -12,8 +12,8 @@ from fsm3cal.diagnosis.transients import SpeedWatch
 from fsm3cal.evidence.analyst import Analyst
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL, Verdict
-from fsm3d.alerts.debounce import Place
-from fsm3d.node import Station
+from fsm3d.history.cases import RegimeKey
+from fsm3d.node import NodeState
 
 log = logging.getLogger(__name__)
 
@@ -44,23 +44,23 @@ class Fit:
         return self.analysts.get(verdict.regime if verdict.familiar else None, self.analysts[None])
 
 
-def fit(station: Station, name: str, rate_hz: float) -> Fit:
+def fit(node: NodeState, name: str, rate_hz: float) -> Fit:
     """An asset whose bank cannot be read is still watched, as if untrained, and says why."""
     trouble: tuple[Severity, str] | None
     try:
-        asset = station.asset(name)
+        asset = node.asset(name)
         revision: int | None = asset.bank.revision
         profile = asset.profile(rate_hz)
-        advice = _take_over(station, name, profile, rate_hz) or _rate_change(profile, rate_hz)
+        advice = _take_over(node, name, profile, rate_hz) or _rate_change(profile, rate_hz)
         trouble = ("advisory", advice) if advice else None
     except Exception as error:
         if not isinstance(error, UserError):
             log.exception("%s: the bank could not be fitted", name)
-        station.forget(name)
+        node.forget(name)
         revision, profile = None, Profile.fit({}, 0, rate_hz)
         trouble = "critical", f"no fault can be recognised: {error}"
     regimes = [None, *(regime.id for regime in (profile.site.regimes if profile.site else ()))]
-    machine = station.settings.assets[name].machine
+    machine = node.settings.assets[name].machine
     analysts = {each: Analyst(machine, profile.healthy_indicators(each), profile.rate_hz) for each in regimes}
     return Fit(rate_hz, revision, profile, analysts, trouble, SpeedWatch(profile.rate_hz))
 
@@ -77,35 +77,35 @@ def _rate_change(profile: Profile, rate_hz: float) -> str | None:
     return None
 
 
-def _take_over(station: Station, name: str, profile: Profile, rate_hz: float) -> str | None:
+def _take_over(node: NodeState, name: str, profile: Profile, rate_hz: float) -> str | None:
     """Carry the open alert over to this fit. If the model is new, return what it now confuses."""
-    asset = station.asset(name)
-    known = [row["model"] for row in station.store.query("SELECT model FROM models WHERE asset = ?", name)]
+    asset = node.asset(name)
+    known = [row["model"] for row in node.store.query("SELECT model FROM models WHERE asset = ?", name)]
     is_new = known not in ([], [asset.engine.model_id])
-    _relocate_alert(station, name, profile, is_new)
+    _relocate_alert(node, name, profile, is_new)
     # A model stays new while it confuses anything, so that a restart does not clear the advisory.
     if is_new and (confusions := asset.confusions(rate_hz)):
         return f"with the new model, {'; '.join(confusions)}"
     if is_new:
         log.info("%s: the bank was embedded again for a new model, which confuses nothing", name)
     if known != [asset.engine.model_id]:
-        station.store.query("INSERT OR REPLACE INTO models VALUES (?, ?)", name, asset.engine.model_id)
+        node.store.query("INSERT OR REPLACE INTO models VALUES (?, ?)", name, asset.engine.model_id)
     return None
 
 
-def _relocate_alert(station: Station, name: str, profile: Profile, model_is_new: bool) -> None:
+def _relocate_alert(node: NodeState, name: str, profile: Profile, model_is_new: bool) -> None:
     """Regimes come and go with the bank, so judge the open alert's own signal again to see where it lies."""
-    asset, desk = station.asset(name), station.desks[name]
-    case = desk.machine_case()
+    asset, alerts = node.asset(name), node.alert_managers[name]
+    case = alerts.machine_case()
     if not (case and case.places and profile.site):
         return
     try:
-        signal = station.captures.signal(case.alert.id, only_abnormal=True)
+        signal = node.captures.signal(case.alert.id, only_abnormal=True)
         verdicts = [each for piece in signal.arrays() for each in asset.diagnose(piece, signal.rate_hz)]
     except UserError:
         return
-    places = case.places | {Counter(map(Place.of, verdicts)).most_common(1)[0][0]}
+    places = case.places | {Counter(map(RegimeKey.of, verdicts)).most_common(1)[0][0]}
     sees_less = model_is_new or profile.rate_hz < SLOWER * signal.rate_hz
     if sees_less and sum(verdict.state in ABNORMAL for verdict in verdicts) < len(verdicts) / 2:
         places = frozenset()  # This fit cannot see the fault, so its `healthy` must not clear the alert.
-    desk.apply(lambda machine: machine.relocate(places))
+    alerts.apply(lambda machine: machine.relocate(places))

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from fsm3cal.asset import load_engine
 from fsm3cal.diagnosis.assess import assess
 from fsm3cal.evidence.limits import unwatched
-from fsm3d.node import Station
-from fsm3d.pipeline.background import Chores
+from fsm3d.node import NodeState
+from fsm3d.pipeline.background import BackgroundWorker
 from fsm3d.pipeline.feed import Feed
 from fsm3d.pipeline.monitor import Monitor, Work
 
@@ -24,28 +24,28 @@ OUTBOX_FULL = (
 
 
 class Pipeline:
-    def __init__(self, station: Station) -> None:
-        settings = station.settings
+    def __init__(self, node: NodeState) -> None:
+        settings = node.settings
         self.engine = load_engine(settings.model, settings.device)
-        self._station = station
+        self._node = node
         self._wake = threading.Event()
-        self._chores = Chores()
+        self._worker = BackgroundWorker()
         sources = dict.fromkeys(asset.source for asset in settings.assets.values())
         self._feeds = {name: Feed(name, settings.sources[name], self.wake) for name in sources}
         self.monitors = {
-            name: Monitor(station, name, self._feeds[asset.source], self._chores)
+            name: Monitor(node, name, self._feeds[asset.source], self._worker)
             for name, asset in settings.assets.items()
         }
         self._ticked_at = self._kept_up_at = time.monotonic()
-        self._lost_events = station.alert_log.outbox()[1]
+        self._lost_events = node.alert_log.outbox()[1]
 
     def start(self) -> None:
         for monitor in self.monitors.values():
-            rate_hz = self._station.settings.sources[monitor.settings.source].rate_hz
+            rate_hz = self._node.settings.sources[monitor.settings.source].rate_hz
             monitor.refit(rate_hz)
             if rate_hz and (advice := unwatched(monitor.settings.machine, rate_hz)):
                 log.warning("%s: %s", monitor.name, advice)
-        self._chores.start()
+        self._worker.start()
         for feed in self._feeds.values():
             feed.start()
         self._ticked_at = time.monotonic()
@@ -55,11 +55,11 @@ class Pipeline:
             feed.stop()
         for monitor in self.monitors.values():
             monitor.stop()
-        self._chores.finish()
-        self._station.trends.flush()
+        self._worker.finish()
+        self._node.trends.flush()
 
     def is_alive(self) -> bool:
-        return self._chores.is_alive()
+        return self._worker.is_alive()
 
     def wake(self) -> None:
         self._wake.set()
@@ -88,23 +88,23 @@ class Pipeline:
     def _tick(self, elapsed_s: float) -> None:
         for monitor in self.monitors.values():
             monitor.tick(elapsed_s)
-            monitor.report("storage", "warning", self._station.trouble)
+            monitor.report("storage", "warning", self._node.trouble)
             monitor.report("engine", "advisory", self.engine.fallback_reason)
         if self._ticked_at - self._kept_up_at >= UPKEEP_S:
             self._kept_up_at = self._ticked_at
-            self._chores.add(self._keep_up)
+            self._worker.add(self._keep_up)
             for feed in self._feeds.values():
                 feed.revive()
 
     def _keep_up(self) -> None:
-        self._station.store.recover()
-        waiting, lost = self._station.alert_log.outbox()
+        self._node.store.recover()
+        waiting, lost = self._node.alert_log.outbox()
         if not waiting:
             self._lost_events = lost
         for monitor in self.monitors.values():
             monitor.refit()  # Another process may have changed the bank.
             monitor.report("outbox", "warning", OUTBOX_FULL if lost > self._lost_events else None)
-        self._station.trends.flush_if_due()
+        self._node.trends.flush_if_due()
 
 
 @contextmanager

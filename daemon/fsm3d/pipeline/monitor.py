@@ -1,4 +1,4 @@
-"""One asset under watch: its windows in, its verdicts to the alert desk, the trends and the tape."""
+"""One asset under watch: its windows in, its verdicts out to alerts, trends and captures."""
 
 import logging
 import threading
@@ -18,13 +18,13 @@ from fsm3cal.evidence.types import Levels, Severity
 from fsm3cal.signal.recording import Floats
 from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
-from fsm3d.alerts.manager import Witness
+from fsm3d.alerts.manager import Observation
 from fsm3d.messages import Alert, Counters, MonitorCause
-from fsm3d.node import Station
-from fsm3d.pipeline.background import Chores
+from fsm3d.node import NodeState
+from fsm3d.pipeline.background import BackgroundWorker
 from fsm3d.pipeline.feed import Feed, Inbox
 from fsm3d.pipeline.fitting import Fit, fit
-from fsm3d.pipeline.pretrigger import Reel, Tape, runs_of
+from fsm3d.pipeline.pretrigger import PreTriggerBuffer, Reel, runs_of
 from fsm3d.pipeline.survey_job import SurveyJob
 from fsm3d.pipeline.windows import Window
 
@@ -59,21 +59,21 @@ class Work(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, station: Station, name: str, feed: Feed, chores: Chores) -> None:
+    def __init__(self, node: NodeState, name: str, feed: Feed, worker: BackgroundWorker) -> None:
         self.name = name
         self.feed = feed
-        self.settings = station.settings.assets[name]
-        self.desk = station.desks[name]
-        self.survey = SurveyJob(station, name, chores, self.refit)
+        self.settings = node.settings.assets[name]
+        self.alerts = node.alert_managers[name]
+        self.survey = SurveyJob(node, name, worker, self.refit)
         self.latest: Latest | None = None
         self.fit: Fit | None = None
         self.running: bool | None = None
         """What the asset's running topic says."""
         self.failure: str | None = None
-        self._station = station
-        self._chores = chores
+        self._node = node
+        self._worker = worker
         self._inbox = Inbox(self.settings)
-        self._tape = Tape(self.settings.raise_after_s, self._keep)
+        self._pretrigger = PreTriggerBuffer(self.settings.raise_after_s, self._keep)
         self._fitting = threading.Lock()
         self._judged = 0
         self._alerting_windows = count(1)
@@ -98,10 +98,10 @@ class Monitor:
             rate_hz = self._inbox.rate_hz or (before.rate_hz if before else expected_rate_hz)
             if rate_hz is None or (before and before.rate_hz == rate_hz and self._is_current(before)):
                 return
-            self.fit = after = fit(self._station, self.name, rate_hz)
+            self.fit = after = fit(self._node, self.name, rate_hz)
             known = {each.id for each in (before or after).profile.healthy()}
             if any(each.id not in known for each in after.profile.healthy()):
-                self.desk.apply(lambda machine: machine.regime_enrolled())
+                self.alerts.apply(lambda machine: machine.regime_enrolled())
             self.report("bank", *(after.trouble or ("advisory", None)))
 
     def take(self) -> Work | None:
@@ -110,7 +110,7 @@ class Monitor:
         if rate_hz is None:
             return None
         if current is None or current.rate_hz != rate_hz:
-            self._chores.add(self.refit)
+            self._worker.add(self.refit)
             return None
         windows = self._inbox.take()
         wiring = windows[0].wiring
@@ -137,20 +137,20 @@ class Monitor:
         health = self.feed.health()
         reason = health.fault or self.failure or self._inbox.problem or health.problem or NO_WINDOW
         silence = Verdict("sensor_fault" if health.fault else "no_data", reason=reason)
-        self.desk.apply(lambda machine: machine.tick(elapsed_s, silence))
+        self.alerts.apply(lambda machine: machine.tick(elapsed_s, silence))
         self._calm_s = self._calm_s + elapsed_s if self._inbox.dropped == self._dropped else 0.0
         self._dropped = self._inbox.dropped
         self.report("overload", "warning", OVERLOAD if self._calm_s < OVERLOAD_CLEARS_S else None)
 
     def report(self, cause: MonitorCause, severity: Severity, trouble: str | None) -> None:
-        """Only news reaches the desk, so what an operator clears stays cleared until it changes."""
+        """Only news reaches the alert manager, so what an operator clears stays cleared until it changes."""
         if self._reported.get(cause, "") != trouble:
             self._reported[cause] = trouble
-            self.desk.apply(lambda machine: machine.report(cause, severity, trouble))
+            self.alerts.apply(lambda machine: machine.report(cause, severity, trouble))
 
     def stop(self) -> None:
-        self._tape.flush()
-        self._chores.add(self.survey.save)
+        self._pretrigger.flush()
+        self._worker.add(self.survey.save)
 
     def _observe(self, window: Window, verdict: Verdict, fitted: Fit, indicators: Floats) -> None:
         analyst = fitted.analyst(verdict)
@@ -158,25 +158,25 @@ class Monitor:
         levels = analyst.levels(indicators)
         severity = analyst.severity(indicators) if verdict.state in ABNORMAL else "warning"
 
-        def witness(alert: Alert) -> Witness:
-            return Witness(
+        def witness(alert: Alert) -> Observation:
+            return Observation(
                 verdict, analyst.explain(window.samples, indicators, level_alert=alert.kind == "level")
             )
 
         self._note(window, verdict, levels)
-        self._station.trends.add(self.name, verdict, levels, window.seconds)
+        self._node.trends.add(self.name, verdict, levels, window.seconds)
         alarm = analyst.level_alarm(levels)
-        changes = self.desk.apply(
+        changes = self.alerts.apply(
             lambda machine: machine.observe(verdict, window.seconds, severity, alarm, transient), witness
         )
         for change in changes:
             # A change with no event is the fault showing in a new regime.
             if change.case.alert.kind == "machine" and change.event in ("raised", "escalated", None):
-                self._tape.capture(change.case.alert.id)
+                self._pretrigger.capture(change.case.alert.id)
         if verdict.state in ABNORMAL and self.settings.machine.bearing:
             self._look_for_hint(witness)
         if fitted.unwired and verdict.state == HEALTHY and verdict.familiar:
-            self._chores.add(self._note_wiring)
+            self._worker.add(self._note_wiring)
 
     def _note_wiring(self) -> None:
         """The source is seen to match what was enrolled from files, so from now on a change can be told."""
@@ -184,45 +184,45 @@ class Monitor:
         assert self.latest
         if enrolments := self.fit.unwired:
             with suppress(StorageError):
-                self._station.asset(self.name).bank.set_wiring(enrolments, self.latest.window.wiring)
+                self._node.asset(self.name).bank.set_wiring(enrolments, self.latest.window.wiring)
             self.refit()
 
-    def _look_for_hint(self, witness: Callable[[Alert], Witness]) -> None:
+    def _look_for_hint(self, witness: Callable[[Alert], Observation]) -> None:
         """A bearing's line often stands out only some time after its alert is raised."""
-        case = self.desk.machine_case()
+        case = self.alerts.machine_case()
         if case is None or next(self._alerting_windows) % HINT_EVERY_WINDOWS:
             return
-        told = self._station.alert_log.latest(case.alert.id)
+        told = self._node.alert_log.latest(case.alert.id)
         if told and told.evidence and told.evidence.hint:
             return
         seen = witness(case.alert)
         if seen.evidence and seen.evidence.hint:
-            self.desk.apply(
+            self.alerts.apply(
                 lambda machine: machine.restate("a bearing's line now stands out"), lambda _: seen
             )
 
     def _distrust(self, window: Window, verdict: Verdict) -> None:
         self._note(window, verdict, None)
         self.survey.interrupt()
-        self.desk.apply(
-            lambda machine: machine.observe(verdict, window.seconds), lambda _: Witness(verdict, None)
+        self.alerts.apply(
+            lambda machine: machine.observe(verdict, window.seconds), lambda _: Observation(verdict, None)
         )
 
     def _note(self, window: Window, verdict: Verdict, levels: Levels | None) -> None:
         self._judged += 1
-        self._tape.add(window, verdict)
+        self._pretrigger.add(window, verdict)
         self.latest = Latest(window, verdict, levels, time.monotonic())
 
     def _keep(self, alert_id: str, reel: Reel) -> None:
         assert self.fit
-        self._chores.add(partial(self._store_capture, alert_id, reel, self.fit.profile.baseline))
+        self._worker.add(partial(self._store_capture, alert_id, reel, self.fit.profile.baseline))
 
     def _store_capture(self, alert_id: str, reel: Reel, baseline: int) -> None:
-        self._station.captures.add(alert_id, runs_of(reel), baseline)
+        self._node.captures.add(alert_id, runs_of(reel), baseline)
 
     def _is_current(self, fitted: Fit) -> bool:
         try:
-            return self._station.asset(self.name).bank.revision == fitted.revision
+            return self._node.asset(self.name).bank.revision == fitted.revision
         except UserError:
             return fitted.revision is None
 

@@ -17,7 +17,7 @@ Reel = list[tuple[bool, Window]]
 """Windows in order, each with whether it was abnormal."""
 
 
-class Tape:
+class PreTriggerBuffer:
     def __init__(self, raise_after_s: float, keep: Callable[[str, Reel], None]) -> None:
         before_s = min(max(SPAN_IN_RAISES * raise_after_s, BEFORE_S[0]), BEFORE_S[1])
         self._keep = keep

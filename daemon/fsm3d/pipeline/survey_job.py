@@ -10,10 +10,9 @@ from fsm3cal.enrolment.survey import Survey
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Wiring
 from fsm3cal.verdict import HEALTHY, Verdict
-from fsm3d.messages import Record
-from fsm3d.node import Station
-from fsm3d.operations.live import SurveyStatus
-from fsm3d.pipeline.background import Chores
+from fsm3d.messages import Record, SurveyStatus
+from fsm3d.node import NodeState
+from fsm3d.pipeline.background import BackgroundWorker
 from fsm3d.pipeline.windows import Window
 
 log = logging.getLogger(__name__)
@@ -36,17 +35,19 @@ class _Job(Record):
 
 
 class SurveyJob:
-    def __init__(self, station: Station, name: str, chores: Chores, on_stored: Callable[[], None]) -> None:
+    def __init__(
+        self, node: NodeState, name: str, worker: BackgroundWorker, on_stored: Callable[[], None]
+    ) -> None:
         self.status: SurveyStatus | None = None
-        self._station = station
+        self._node = node
         self._name = name
-        self._chores = chores
+        self._worker = worker
         self._on_stored = on_stored
         self._lock = threading.Lock()
         self._setup: _Setup | None = None
         self._survey: Survey | None = None
         self._saved_at_s = 0.0
-        for text, state in station.store.query("SELECT status, state FROM jobs WHERE asset = ?", name):
+        for text, state in node.store.query("SELECT status, state FROM jobs WHERE asset = ?", name):
             job = _Job.model_validate_json(text)
             self.status, self._setup, self._saved_at_s = job.status, job.setup, job.status.done_s
             self._survey = Survey.from_bytes(state) if state else None
@@ -77,7 +78,7 @@ class SurveyJob:
             if self._survey is None:
                 self._survey, self._setup = Survey(window.rate_hz, features_hz), setup
             if status.done_s >= status.seconds or setup != self._setup:
-                self._chores.add(self._finish)
+                self._worker.add(self._finish)
                 return
             wanted = verdict.state in SURVEYED
             if not (wanted and window.follows):
@@ -87,7 +88,7 @@ class SurveyJob:
             self.status = status.model_copy(update={"done_s": status.done_s + window.seconds})
             if self.status.done_s - self._saved_at_s >= status.seconds / SAVES_PER_JOB:
                 self._saved_at_s = self.status.done_s
-                self._chores.add(self.save)
+                self._worker.add(self.save)
 
     def interrupt(self) -> None:
         with self._lock:
@@ -100,7 +101,7 @@ class SurveyJob:
                 return
             job, state = _Job(status=self.status, setup=self._setup), self._survey and self._survey.to_bytes()
         sql = "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)"
-        self._station.store.query(sql, self._name, job.model_dump_json(), state)
+        self._node.store.query(sql, self._name, job.model_dump_json(), state)
 
     def _finish(self) -> None:
         with self._lock:
@@ -108,8 +109,8 @@ class SurveyJob:
                 return
             found, wiring = self._survey.regimes(), self._setup.wiring
         try:
-            candidate = self._station.examine(self._name, HEALTHY, signals_of(found, wiring))
-            summary = self._station.asset(self._name).store(candidate, "survey")
+            candidate = self._node.examine(self._name, HEALTHY, signals_of(found, wiring))
+            summary = self._node.asset(self._name).store(candidate, "survey")
         except UserError as error:
             self._end(outcome=str(error))
             return

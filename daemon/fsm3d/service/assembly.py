@@ -6,7 +6,7 @@ from typing import Protocol
 from fsm3d.config.settings import Settings
 from fsm3d.history.store import Store
 from fsm3d.mqtt.gateway import Gateway
-from fsm3d.node import Station
+from fsm3d.node import NodeState
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
 
@@ -22,13 +22,15 @@ class Service:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
-        self.operations = Operations(Station(settings, store))
+        self.operations = Operations(NodeState(settings, store))
         context = self.operations.context
-        self.pipeline = context.pipeline = Pipeline(context.station)
-        self._gateway = context.gateway = (
-            Gateway(settings.mqtt, self.operations, self.pipeline) if settings.mqtt else None
-        )
-        self._parts: list[Part] = [self._gateway, self.pipeline] if self._gateway else [self.pipeline]
+        self.pipeline = context.pipeline = Pipeline(context.node)
+        self._parts: list[Part] = [self.pipeline]
+        self._gateway = None
+        if settings.mqtt:
+            self._gateway = gateway = Gateway(settings.mqtt, self.operations, self.pipeline)
+            context.mqtt_problem = lambda: gateway.problem
+            self._parts.insert(0, gateway)
         if settings.web:
             from fsm3d.web.server import WebServer
 

@@ -37,7 +37,7 @@ class _Choices(BaseModel):
 class Pages:
     def __init__(self, operations: Operations) -> None:
         self._operations = operations
-        self._settings = operations.station.settings
+        self._settings = operations.node.settings
         self._plots = Plots(operations, self._settings)
         self._metrics = registry_for(operations.live.status)
 

@@ -147,7 +147,7 @@ def test_an_archive_that_unpacks_to_too_much_is_refused_in_little_memory_and_tim
         with bomb.open("1.f32", "w") as member:
             for _ in range(300):
                 member.write(bytes(1_000_000))
-    imports = "import pathlib, numpy; from fsm3cal import archive, bank"
+    imports = "import pathlib, numpy; from fsm3cal.bank import archive, store as bank"
     code = """
         try:
             archive.import_bank(bank.Bank(pathlib.Path(sys.argv[1])), pathlib.Path(sys.argv[2]), restore=True)

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from fsm3.engine import Engine
-from fsm3cal.signal.quality import Finding, Gate, screen
+from fsm3cal.signal.quality import Gate, Screening, screen
 from fsm3cal.signal.windows import cut
 
 RATE_HZ = 12_000
@@ -30,7 +30,7 @@ def tone(hz, rate_hz=RATE_HZ):
     return np.sin(2 * np.pi * hz * np.arange(rate_hz) / rate_hz)
 
 
-def finding(*channels):
+def screening(*channels):
     return screen(np.array([channels], np.float32), len(channels[0]))[0]
 
 
@@ -57,15 +57,15 @@ def spoilt(value, start, count=1):
     ],
 )
 def test_bad_signal_is_named(samples, words):
-    assert words in finding(samples).reason
+    assert words in screening(samples).reason
 
 
 def test_the_bad_channel_is_named():
-    assert finding(noise(), np.zeros(RATE_HZ)).reason.startswith("channel 1: ")
+    assert screening(noise(), np.zeros(RATE_HZ)).reason.startswith("channel 1: ")
 
 
 def test_light_clipping_is_flagged_and_still_judged():
-    assert finding(noise().clip(-2.8, 2.8)) == Finding(None, clipped=True)
+    assert screening(noise().clip(-2.8, 2.8)) == Screening(None, clipped=True)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_light_clipping_is_flagged_and_still_judged():
     ids=["beyond ±1", "short plateau", "pure tone", "coarse tone", "quiet coarse sensor", "gravity"],
 )
 def test_good_signal_passes(samples):
-    assert finding(samples) == Finding()
+    assert screening(samples) == Screening()
 
 
 @pytest.mark.parametrize("steps", [0.7, 2, 5, 20])
@@ -169,8 +169,8 @@ def test_no_real_recording_is_a_sensor_fault_or_off(measure, data, rig):
 
 def test_the_ims_bearing_clips_lightly_and_then_stops(measure, data):
     windows, rate_hz = windows_of(data / "ims" / "bearing_1.flac")
-    findings = {index: each for index, each in enumerate(screen(windows, rate_hz)) if each != Finding()}
-    assert findings == {975: Finding(None, clipped=True), 979: Finding(None, clipped=True)}
+    screenings = {index: each for index, each in enumerate(screen(windows, rate_hz)) if each != Screening()}
+    assert screenings == {975: Screening(None, clipped=True), 979: Screening(None, clipped=True)}
     indicators = np.concatenate([measure(part, rate_hz) for part in np.array_split(windows, 10)])
     verdicts = Gate(indicators[:100], rate_hz).judge(indicators)
     assert {index: each.state for index, each in enumerate(verdicts) if each} == {982: "off", 983: "off"}

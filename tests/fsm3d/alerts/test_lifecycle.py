@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from fsm3.errors import UserError
 from fsm3cal.verdict import Verdict
 from fsm3d.alerts.debounce import rank
-from fsm3d.alerts.lifecycle import AlertMachine, Case
+from fsm3d.alerts.lifecycle import AlertLifecycle
 from fsm3d.config.settings import AssetSettings
+from fsm3d.history.cases import Case
 
 SETTINGS = AssetSettings(source="daq", raise_after_s=5, clear_after_s=30, max_off_s=1000)
 WELL = Verdict("healthy", regime="slow", familiar=True)
@@ -25,7 +26,7 @@ FLAT = Verdict("sensor_fault", reason="flat")
 
 @pytest.fixture
 def machine():
-    return AlertMachine(SETTINGS)
+    return AlertLifecycle(SETTINGS)
 
 
 def play(machine, *verdicts, times=1, **more):
@@ -104,7 +105,7 @@ def test_a_passing_window_in_another_regime_does_not_let_that_regime_clear_it(ma
 
 def test_a_restart_neither_raises_again_nor_forgets_where_the_fault_showed(machine, raised):
     stored = [Case.model_validate_json(case.model_dump_json()) for case in machine.cases.values()]
-    restarted = AlertMachine(SETTINGS, stored)
+    restarted = AlertLifecycle(SETTINGS, stored)
     assert play(restarted, *[CHIPPED] * 10, *[WELL_ELSEWHERE] * 100) == []
     assert told(play(restarted, WELL, times=30)) == [("cleared", "machine")]
 
@@ -168,7 +169,7 @@ def test_an_unfamiliar_regime_is_an_advisory_until_it_is_enrolled(machine):
 
 
 def test_a_long_stop_is_an_advisory_and_counts_from_before_a_restart():
-    machine = AlertMachine(SETTINGS, off_s=900)
+    machine = AlertLifecycle(SETTINGS, off_s=900)
     assert play(machine, *[OFF] * 50, UNKNOWN, *[OFF] * 50) == []
     assert told(play(machine, OFF, times=5)) == [("raised", "long_stop")]
     assert told(play(machine, WELL, times=10)) == [("cleared", "long_stop")]
@@ -195,10 +196,10 @@ def take(machine, what, count, severity):
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(STEPS, max_size=30))
 def test_every_alert_has_an_orderly_life(steps):
-    machine, lives = AlertMachine(SETTINGS), {}
+    machine, lives = AlertLifecycle(SETTINGS), {}
     for what, count, severity in steps:
         if what == "restart":
-            machine = AlertMachine(SETTINGS, machine.cases.values())
+            machine = AlertLifecycle(SETTINGS, machine.cases.values())
             continue
         for change in take(machine, what, count, severity):
             lives.setdefault(change.case.alert.id, []).append(change)

@@ -17,7 +17,7 @@ from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
 from fsm3d.cli import build_app
 from fsm3d.commissioning import devices, listening, recorder, sensitivity
-from fsm3d.commissioning.view import View
+from fsm3d.commissioning.view import LiveView
 from fsm3d.operations.live import Chunk
 from fsm3d.pipeline.windows import Window
 from fsm3d.sources.simulator import simulate
@@ -126,7 +126,7 @@ def window(samples, scale=1.0):
 
 def test_the_screen_shows_a_tone_where_it_is_and_text_as_text():
     console = Console(width=80, record=True)
-    console.print(View.of(window(0.5 * SHAKER[:1000]), Verdict("fault", "[red]x")).screen("pump"))
+    console.print(LiveView.of(window(0.5 * SHAKER[:1000]), Verdict("fault", "[red]x")).screen("pump"))
     lines = console.export_text().splitlines()
     assert lines[1] == "fault; [red]x"
     assert "rms 0.4997 g, peak 0.707 g" in lines[3]

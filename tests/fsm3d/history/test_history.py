@@ -8,10 +8,10 @@ from fsm3cal.signal.stored import Signal
 from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import Verdict
 from fsm3d import clock
-from fsm3d.alerts.lifecycle import Case
 from fsm3d.history import trends as trends_module
 from fsm3d.history.alerts import AlertLog
 from fsm3d.history.captures import Captures
+from fsm3d.history.cases import Case
 from fsm3d.history.store import Store
 from fsm3d.history.trends import Trends
 from fsm3d.messages import Alert

@@ -264,7 +264,7 @@ def test_a_fifo_outlives_its_writers_and_a_half_row_shifts_nothing(tmp_path):
 
 def test_standard_input_is_a_source():
     code = (
-        "from fsm3d.sources import pipe, schedule, settings\n"
+        "from fsm3d.config import sources as settings\nfrom fsm3d.sources import pipe, schedule\n"
         "table = settings.PipeSettings(kind='pipe', format='int16', rate_hz=1000, unit='2mg')\n"
         "items = pipe.stream(table, schedule.Schedule())\n"
         "print(next(item for item in items if not isinstance(item, str)).samples.ravel())"

@@ -132,5 +132,5 @@ def test_a_refusal_shows_the_address_as_text(local):
 
 
 def test_the_web_libraries_stay_out_of_a_daemon_with_no_page():
-    code = "import sys, fsm3d.config.settings, fsm3d.daemon; print({'flask', 'cheroot', 'jinja2'} & set(sys.modules))"
+    code = "import sys, fsm3d.daemon; print({'flask', 'cheroot', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

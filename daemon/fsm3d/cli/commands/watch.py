@@ -17,7 +17,7 @@ from fsm3d.cli.output import print_json
 from fsm3d.cli.session import operations, settings_of
 
 if TYPE_CHECKING:
-    from fsm3d.commissioning.view import View
+    from fsm3d.commissioning.view import LiveView
     from fsm3d.config.settings import Settings
 
 app = typer.Typer()
@@ -48,10 +48,10 @@ def watch(
                 print(view.line(), flush=True)
 
 
-def _views(settings: Settings, name: str) -> Generator[View, None, None]:
+def _views(settings: Settings, name: str) -> Generator[LiveView, None, None]:
     """It goes on while the device is replugged, or the daemon starts or stops."""
     from fsm3d.commissioning.listening import Judge, live_windows
-    from fsm3d.commissioning.view import View
+    from fsm3d.commissioning.view import LiveView
     from fsm3d.control.folder import StateFolder
 
     while True:
@@ -60,9 +60,9 @@ def _views(settings: Settings, name: str) -> Generator[View, None, None]:
             try:
                 with closing(live_windows(ops, name)) as windows:
                     for window in windows:
-                        yield View.of(window, judge(window))
+                        yield LiveView.of(window, judge(window))
                         if not judge.is_daemon and folder.has_daemon():
                             break  # The daemon needs the device that this holds.
             except UserError as error:
-                yield View(Verdict("no_data", reason=str(error)))
+                yield LiveView(Verdict("no_data", reason=str(error)))
         time.sleep(1)
