@@ -123,9 +123,8 @@ class AlertLifecycle:
         return self._follow_debouncers()
 
     def acknowledge(self, alert_id: str, by: str, note: str) -> list[Transition]:
+        """A further acknowledgement is an event too, since it carries its own name and note."""
         case = self._open_case(alert_id)
-        if case.alert.acknowledged:
-            return []
         return [Transition("acknowledged", self._amend(case, acknowledged=True), by, note)]
 
     def shelve(self, alert_id: str, seconds: float, by: str, note: str) -> list[Transition]:

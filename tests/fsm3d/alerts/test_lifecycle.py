@@ -120,6 +120,12 @@ def test_getting_worse_cancels_an_acknowledgement_and_a_shelf_and_a_dip_changes_
     assert play(machine, CHIPPED, times=100) == []
 
 
+def test_a_second_acknowledgement_keeps_its_name_and_note(machine, raised):
+    machine.acknowledge(raised.id, "day shift", "seen")
+    [change] = machine.acknowledge(raised.id, "night shift", "bearing ordered")
+    assert (change.event, change.by, change.note) == ("acknowledged", "night shift", "bearing ordered")
+
+
 def test_a_shelf_runs_out_by_ticks(machine, raised):
     machine.shelve(raised.id, 3, "operator", "")
     assert silence(machine, 2) == []
