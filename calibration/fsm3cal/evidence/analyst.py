@@ -9,7 +9,7 @@ from fsm3cal.evidence import limits
 from fsm3cal.evidence.bearing import bearing_hint
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.spectra import TINY_G, envelope_band_hz
-from fsm3cal.evidence.types import BandChange, Evidence, Levels, Severity
+from fsm3cal.evidence.types import BandChange, ChannelLevels, Evidence, Levels, Severity
 from fsm3cal.signal.recording import Floats
 
 CRITICAL_RMS_RISE: Final = 2.0
@@ -41,22 +41,18 @@ class Analyst:
         self._envelope_columns = slice(first, last + 1)
         self._healthy = None
         if healthy_indicators is not None and len(healthy_indicators):
-            self._healthy = _Healthy(healthy_indicators, self._envelope_level(healthy_indicators))
+            self._healthy = _HealthyRange(healthy_indicators, self._envelope_level(healthy_indicators))
 
     def levels(self, indicators: Floats) -> Levels:
-        """indicators: (channels, K). Each level is the highest among the channels."""
-        rows = indicators[:, : columns.SWELL_SHARE].tolist()
-        highest = [max(column) for column in zip(*rows, strict=True)]
-        crest = max(row[columns.PEAK] / max(row[columns.RMS], TINY_G) for row in rows)
-        velocity = _rounded(highest[self._velocity_column]) if limits.covers_velocity(self._rate_hz) else None
-        return Levels(
-            rms_g=_rounded(highest[columns.RMS]),
-            peak_g=_rounded(highest[columns.PEAK]),
-            crest=_rounded(crest),
-            kurtosis=_rounded(highest[columns.KURTOSIS]),
-            velocity_mm_s=velocity,
-            zone=limits.zone(self._machine.iso_class, velocity),
-        )
+        """indicators: (channels, K)."""
+        channels = [self._channel_levels(row) for row in indicators]
+        # Zones are lettered in rising order, so the highest of those is the worst too.
+        highest = {
+            field: max(getattr(each, field) for each in channels)
+            for field, value in vars(channels[0]).items()
+            if value is not None
+        }
+        return Levels(**highest, channels=channels)
 
     def level_alarm(self, levels: Levels) -> tuple[Severity, str] | None:
         return limits.breach(self._machine, levels)
@@ -87,10 +83,22 @@ class Analyst:
         stopped = healthy is not None and healthy.is_stopped(indicators)
         return Evidence(
             channel=channel,
-            levels=self.levels(indicators[[channel]]),
-            healthy=self.levels(healthy.typical[[channel]]) if healthy else None,
+            levels=self._channel_levels(indicators[channel]),
+            healthy=self._channel_levels(healthy.typical[channel]) if healthy else None,
             bands=self._changed_bands(healthy, indicators, channel) if healthy else [],
             hint=None if stopped else bearing_hint(self._machine, window, self._rate_hz),
+        )
+
+    def _channel_levels(self, indicators: Floats) -> ChannelLevels:
+        row = indicators[: columns.SWELL_SHARE].tolist()
+        velocity = _rounded(row[self._velocity_column]) if limits.covers_velocity(self._rate_hz) else None
+        return ChannelLevels(
+            rms_g=_rounded(row[columns.RMS]),
+            peak_g=_rounded(row[columns.PEAK]),
+            crest=_rounded(row[columns.PEAK] / max(row[columns.RMS], TINY_G)),
+            kurtosis=_rounded(row[columns.KURTOSIS]),
+            velocity_mm_s=velocity,
+            zone=limits.zone(self._machine.iso_class, velocity),
         )
 
     def _envelope_level(self, indicators: Floats) -> Floats:
@@ -101,7 +109,7 @@ class Analyst:
         alarm = self.level_alarm(levels)
         return bool(alarm and alarm[0] == "critical"), bool(alarm), levels.velocity_mm_s or levels.rms_g
 
-    def _changed_bands(self, healthy: "_Healthy", indicators: Floats, channel: int) -> list[BandChange]:
+    def _changed_bands(self, healthy: "_HealthyRange", indicators: Floats, channel: int) -> list[BandChange]:
         weights = healthy.weighted_changes(indicators)[channel]
         now, before = indicators[channel, columns.BANDS], healthy.typical[channel, columns.BANDS]
         changes = [
@@ -118,7 +126,7 @@ class Analyst:
         return sorted(changes, key=lambda change: -abs(change.change_db))
 
 
-class _Healthy:
+class _HealthyRange:
     """The usual value and the range of each indicator, all (channels, K)."""
 
     def __init__(self, indicators: Floats, envelope_levels: Floats) -> None:

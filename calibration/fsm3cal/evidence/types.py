@@ -13,8 +13,8 @@ class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class Levels(_Frozen):
-    """Overall levels of one window."""
+class ChannelLevels(_Frozen):
+    """Overall levels of one window of one channel."""
 
     rms_g: float = Field(description="RMS acceleration about the mean.")
     peak_g: float = Field(description="The largest departure from the mean.")
@@ -24,6 +24,12 @@ class Levels(_Frozen):
         default=None, description="RMS velocity up to 1000 Hz; null where the rate cannot cover that band."
     )
     zone: Zone | None = Field(default=None, description="The ISO 20816-3 zone, given a machine class.")
+
+
+class Levels(ChannelLevels):
+    """Overall levels of one window. Each is the highest among the asset's channels."""
+
+    channels: list[ChannelLevels] = Field(default=[], description="Each channel's own, in the asset's order.")
 
 
 class BandChange(_Frozen):
@@ -51,7 +57,7 @@ class Evidence(_Frozen):
     """One window of one channel beside its healthy values."""
 
     channel: int = Field(default=0, description="The asset's channel that the figures come from, from 0.")
-    levels: Levels
-    healthy: Levels | None = Field(default=None, description="Null until healthy signal is enrolled.")
+    levels: ChannelLevels
+    healthy: ChannelLevels | None = Field(default=None, description="Null until healthy signal is enrolled.")
     bands: list[BandChange] = Field(default=[], description="The bands that changed most, largest first.")
     hint: BearingHint | None = None

@@ -135,3 +135,10 @@ def test_a_flat_line_has_finite_evidence_at_any_rate(rate_hz):
 def test_an_impossible_machine_is_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
         Machine(**settings)
+
+
+def test_levels_are_given_for_each_channel_and_as_the_highest_of_all():
+    levels, _ = levels_and_alarm(Machine(iso_class="group2_rigid"), np.vstack([shaking(1), shaking(5)]))
+    assert [each.velocity_mm_s for each in levels.channels] == pytest.approx([1, 5], rel=0.01)
+    assert [each.zone for each in levels.channels] == ["A", "D"]
+    assert (levels.velocity_mm_s, levels.zone) == (levels.channels[1].velocity_mm_s, "D")
