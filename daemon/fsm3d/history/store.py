@@ -50,12 +50,22 @@ FORMAT = Format(
         CREATE TABLE commands (number INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, reply TEXT);
         CREATE TABLE models (asset TEXT PRIMARY KEY, model TEXT NOT NULL);
         CREATE TABLE jobs (asset TEXT PRIMARY KEY, status TEXT NOT NULL, state BLOB)
+        """,
         """
+        ALTER TABLE trends ADD COLUMN channel INTEGER;
+        DROP INDEX trends_of_asset;
+        CREATE INDEX trends_of_channel ON trends (asset, channel, tier)
+        """,
     ],
 )
 
-_CARRIED_OFF = {"alerts": "cleared_at IS NULL", "events": "pending", "commands": "TRUE", "models": "TRUE"}
-_BROUGHT_BACK = ("alerts", "events", "captures", "trends", "commands", "models", "jobs")
+_COPIED_TO_MEMORY = {
+    "alerts": "cleared_at IS NULL",
+    "events": "pending",
+    "commands": "TRUE",
+    "models": "TRUE",
+}
+_COPIED_TO_FILE = ("alerts", "events", "captures", "trends", "commands", "models", "jobs")
 
 
 class Store:
@@ -70,7 +80,7 @@ class Store:
         try:
             self._database = file = Database(self._path, FORMAT)
             if fall_back:
-                _prove(file)
+                _check_usable(file)
         except StorageError as error:
             self._move_to_memory(file, error)
 
@@ -92,11 +102,13 @@ class Store:
             return
         with suppress(StorageError):
             file = Database(self._path, FORMAT)
-            _prove(file)
+            _check_usable(file)
             with self._lock:
+                if not self.trouble:  # Another thread has moved it meanwhile.
+                    return
                 with file.transaction():
                     file.query("DELETE FROM sequences")
-                    for table in ("store", "sequences", *_BROUGHT_BACK):
+                    for table in ("store", "sequences", *_COPIED_TO_FILE):
                         _copy(self._database, file, table)
                 self._database, self.trouble = file, None
             log.info("%s works again", self._path)
@@ -107,13 +119,13 @@ class Store:
         log.error("keeping the history in memory: %s", error)
         self._database, self.trouble = Database(None, FORMAT), str(error)
         if file:
-            for table, condition in _CARRIED_OFF.items():
+            for table, condition in _COPIED_TO_MEMORY.items():
                 with suppress(StorageError):
                     _copy(file, self._database, table, condition)
             file.close()
 
 
-def _prove(file: Database) -> None:
+def _check_usable(file: Database) -> None:
     file.verify()
     with file.transaction():
         file.query("UPDATE store SET probe = zeroblob(?)", PROBE_BYTES)

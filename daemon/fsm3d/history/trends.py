@@ -1,17 +1,21 @@
-"""A year of levels for each asset, thinned with age."""
+"""A year of levels for each asset and each of its channels, thinned with age."""
 
 import threading
 import time
 from collections import defaultdict
+from contextlib import closing
 from statistics import fmean
+from typing import NamedTuple
 
-from fsm3cal.evidence.types import Levels
+from fsm3cal.evidence.types import ChannelLevels, Levels
 from fsm3cal.storage.database import Database
 from fsm3cal.verdict import ABNORMAL, Verdict
 from fsm3d.history.store import Store
 from fsm3d.messages import Record
 
 POINT_S = 60
+GAP_S = 3
+"""A window that comes this much later than it was due begins a new point."""
 POINTS_PER_WRITE = 10
 TIERS = ((2 * 1440, 10), (31 * 144, 6), (366 * 24, 1))
 """Points kept, and how many merge into one of the next tier: two days by the minute, a month by ten minutes
@@ -42,98 +46,149 @@ class TrendPoint(Record):
     distance: float | None
 
 
+class _Series(NamedTuple):
+    asset: str
+    channel: int | None = None
+    """None stands for the highest level among the channels. An asset of one channel has no other series."""
+
+
+_COLUMNS = ", ".join(TrendPoint.model_fields)
+_INSERT = (
+    f"INSERT INTO trends (number, asset, channel, tier, {_COLUMNS}) "
+    f"VALUES (?, ?, ?, ?{', ?' * len(TrendPoint.model_fields)})"
+)
+_OF_SERIES = "FROM trends WHERE asset = ? AND channel IS ?"
+
+
 class Trends:
     """Points wait in memory to be written together, which spares the SD card."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
-        self._gathering: dict[str, _Minute] = defaultdict(_Minute)
-        self._finished: list[tuple[str, TrendPoint]] = []
+        self._gathering: dict[_Series, _Minute] = {}
+        self._finished: dict[_Series, list[TrendPoint]] = defaultdict(list)
 
     def add(self, asset: str, verdict: Verdict, levels: Levels, seconds: float) -> None:
+        now = time.time()
+        by_series: dict[_Series, ChannelLevels] = {_Series(asset): levels}
+        if len(levels.channels) > 1:
+            by_series |= {_Series(asset, channel): each for channel, each in enumerate(levels.channels)}
         with self._lock:
-            minute = self._gathering[asset]
-            minute.add(verdict, levels, seconds)
-            if minute.running_s + minute.off_s >= POINT_S:
-                self._finished.append((asset, self._gathering.pop(asset).point()))
+            for series, each in by_series.items():
+                if (
+                    series in self._gathering
+                    and not 0 <= now - self._gathering[series].end <= seconds + GAP_S
+                ):
+                    self._finish(series)
+                minute = self._gathering.setdefault(series, _Minute(now))
+                minute.add(verdict, each, seconds, now)
+                if minute.running_s + minute.off_s >= POINT_S:
+                    self._finish(series)
 
     def flush_if_due(self) -> None:
         with self._lock:
-            if len(self._finished) < POINTS_PER_WRITE * len({asset for asset, _ in self._finished}):
+            if sum(map(len, self._finished.values())) < POINTS_PER_WRITE * len(self._finished):
                 return
-            points, self._finished = self._finished, []
-        self._write(points)
+        self._write_finished()
 
     def flush(self) -> None:
         with self._lock:
-            points = self._finished + [(asset, minute.point()) for asset, minute in self._gathering.items()]
-            self._finished.clear()
-            self._gathering.clear()
-        self._write(points)
+            for series in list(self._gathering):
+                self._finish(series)
+        self._write_finished()
 
-    def _write(self, points: list[tuple[str, TrendPoint]]) -> None:
-        def work(database: Database) -> None:
-            with database.transaction() as connection:
-                sql = f"INSERT INTO trends VALUES (NULL, ?, 0{', ?' * len(TrendPoint.model_fields)})"
-                connection.executemany(sql, ((asset, *dict(point).values()) for asset, point in points))
-                for asset in {asset for asset, _ in points}:
-                    _thin(database, asset)
+    def points(
+        self, asset: str, since: float, until: float, most: int, channel: int | None = None
+    ) -> list[TrendPoint]:
+        """Oldest first, merged where needed to give about `most` at the most.
 
-        if points:
-            self._store.run(work)
-
-    def points(self, asset: str, since: float, until: float, most: int) -> list[TrendPoint]:
-        """Oldest first, merged where needed to give about `most` at the most."""
-        within = "FROM trends WHERE asset = ? AND time BETWEEN ? AND ?"
-        [(count, span)] = self._store.query(
-            f"SELECT count(*), max(time) - min(time) {within}", asset, since, until
-        )
+        Without a `channel`, each level is the highest among the channels.
+        """
+        series = _Series(asset, channel)
+        within, values = f"{_OF_SERIES} AND time BETWEEN ? AND ?", (*series, since, until)
+        [(count, span)] = self._store.query(f"SELECT count(*), max(time) - min(time) {within}", *values)
         group = f"CAST(time / {span / most} AS INTEGER)" if count > most and span else "number"
-        rows = self._store.query(
-            f"SELECT {_MERGED} {within} GROUP BY {group} ORDER BY 1", asset, since, until
-        )
+        rows = self._store.query(f"SELECT {_MERGED} {within} GROUP BY {group} ORDER BY 1", *values)
         stored = [TrendPoint(**dict(zip(TrendPoint.model_fields, row, strict=True))) for row in rows]
         with self._lock:
-            fresh = [point for name, point in self._finished if name == asset]
-            fresh += [self._gathering[asset].point()] if asset in self._gathering else []
+            fresh = self._finished.get(series, []).copy()
+            fresh += [self._gathering[series].point()] if series in self._gathering else []
         return stored + [point for point in fresh if since <= point.time <= until]
+
+    def channels(self, asset: str) -> int:
+        """How many channels the asset's trend tells apart."""
+        [(stored,)] = self._store.query("SELECT max(channel) FROM trends WHERE asset = ?", asset)
+        with self._lock:
+            fresh = [each.channel for each in (*self._gathering, *self._finished) if each.asset == asset]
+        return 1 + max(channel or 0 for channel in (stored, *fresh))
 
     def off_s(self, asset: str) -> float:
         """How long the asset had been stopped when it was last watched."""
         [(seconds,)] = self._store.query(
-            "SELECT total(off_s) FROM trends WHERE asset = ?1 AND number > "
-            "(SELECT coalesce(max(number), 0) FROM trends WHERE asset = ?1 AND running_s > 2)",
-            asset,
+            f"SELECT total(off_s) {_OF_SERIES} AND number > "
+            f"(SELECT coalesce(max(number), 0) {_OF_SERIES} AND running_s > 2)",
+            *_Series(asset) * 2,
         )
         return seconds
 
+    def _finish(self, series: _Series) -> None:
+        self._finished[series].append(self._gathering.pop(series).point())
 
-def _thin(database: Database, asset: str) -> None:
-    in_tier = "FROM trends WHERE asset = ? AND tier = ?"
+    def _write_finished(self) -> None:
+        with self._lock:
+            finished, self._finished = self._finished, defaultdict(list)
+
+        def work(database: Database) -> None:
+            with database.transaction() as connection:
+                for series, points in finished.items():
+                    rows = ((None, *series, 0, *dict(point).values()) for point in points)
+                    connection.executemany(_INSERT, rows)
+                    _thin(database, series)
+
+        if finished:
+            self._store.run(work)
+
+
+def _thin(database: Database, series: _Series) -> None:
+    in_tier, span_s = f"{_OF_SERIES} AND tier = ?", POINT_S
     for tier, (kept, merged) in enumerate(TIERS):
-        oldest = f"FROM trends WHERE number IN (SELECT number {in_tier} ORDER BY number LIMIT {merged})"
-        for _ in range((database.value(f"SELECT count(*) {in_tier}", asset, tier) - kept) // merged):
-            [(number, *point)] = database.query(f"SELECT min(number), {_MERGED} {oldest}", asset, tier)
-            database.query(f"DELETE {oldest}", asset, tier)
+        span_s *= merged
+        count = database.value(f"SELECT count(*) {in_tier}", *series, tier)
+        while count >= kept + merged:
+            run = _oldest_run(database, series, tier, span_s)
+            count -= len(run)
+            of_run, values = f"{in_tier} AND number <= ?", (*series, tier, run[-1])
+            [point] = database.query(f"SELECT {_MERGED} {of_run}", *values)
+            database.query(f"DELETE {of_run}", *values)
             if tier + 1 < len(TIERS):
-                database.query(
-                    f"INSERT INTO trends VALUES (?, ?, ?{', ?' * len(point)})",
-                    number,
-                    asset,
-                    tier + 1,
-                    *point,
-                )
+                database.query(_INSERT, run[0], *series, tier + 1, *point)
+
+
+def _oldest_run(database: Database, series: _Series, tier: int, span_s: float) -> list[int]:
+    """The numbers of the oldest points that fit into `span_s`, so that none is merged across an outage."""
+    sql = f"SELECT number, time, running_s + off_s {_OF_SERIES} AND tier = ? ORDER BY number"
+    run: list[int] = []
+    first_time, watched_s = None, 0.0
+    with database.transaction() as connection, closing(connection.execute(sql, (*series, tier))) as rows:
+        for number, start, seconds in rows:
+            first_time = start if first_time is None else first_time
+            if watched_s >= span_s or not 0 <= start - first_time < span_s:
+                break
+            run.append(number)
+            watched_s += seconds
+    return run
 
 
 class _Minute:
-    def __init__(self) -> None:
+    def __init__(self, start: float) -> None:
         self.running_s = self.off_s = self._abnormal_s = 0.0
-        self._time = time.time()
-        self._levels: list[Levels] = []
+        self._start = self.end = start
+        self._levels: list[ChannelLevels] = []
         self._distances: list[float] = []
 
-    def add(self, verdict: Verdict, levels: Levels, seconds: float) -> None:
+    def add(self, verdict: Verdict, levels: ChannelLevels, seconds: float, now: float) -> None:
+        self.end = now
         if verdict.state == "off":
             self.off_s += seconds
             return
@@ -146,7 +201,7 @@ class _Minute:
     def point(self) -> TrendPoint:
         levels = self._levels
         return TrendPoint(
-            time=self._time,
+            time=self._start,
             running_s=self.running_s,
             abnormal_s=self._abnormal_s,
             off_s=self.off_s,

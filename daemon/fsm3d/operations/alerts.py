@@ -36,25 +36,34 @@ class AlertOperations(Group):
             self._node.alert_log.alert(alert_id).id, only_abnormal=only_abnormal
         )
 
-    def trend(self, asset: str | None, since: float, until: float, most: int = 2000) -> list[TrendPoint]:
-        """`since` and `until` are in seconds since 1970."""
-        return self._node.trends.points(self._name(asset), since, until, most)
+    def trend(
+        self, asset: str | None, since: float, until: float, most: int = 2000, channel: int | None = None
+    ) -> list[TrendPoint]:
+        """`since` and `until` are in seconds since 1970. With no `channel`, levels are the highest of all."""
+        name = self._name(asset)
+        channels = self.trend_channels(name)
+        if channel is not None and not 0 <= channel < channels:
+            raise UserError(f"{name} has no trend of channel {channel}: its last is channel {channels - 1}")
+        return self._node.trends.points(name, since, until, most, channel if channels > 1 else None)
+
+    def trend_channels(self, asset: str | None) -> int:
+        return self._node.trends.channels(self._name(asset))
 
     def acknowledge(self, alert_id: str, by: str, note: str = "") -> AlertRecord:
         return self._answer(
-            alert_id, lambda machine: machine.acknowledge(alert_id, check_note(by), check_note(note))
+            alert_id, lambda lifecycle: lifecycle.acknowledge(alert_id, check_note(by), check_note(note))
         )
 
     def shelve(self, alert_id: str, seconds: float, by: str, note: str = "") -> AlertRecord:
         if not 0 < seconds <= MAX_SHELF_S:
             raise UserError(f"an alert is shelved for a limited time: at most {MAX_SHELF_S // 86400} days")
         return self._answer(
-            alert_id, lambda machine: machine.shelve(alert_id, seconds, check_note(by), check_note(note))
+            alert_id, lambda lifecycle: lifecycle.shelve(alert_id, seconds, check_note(by), check_note(note))
         )
 
     def clear(self, alert_id: str, by: str, note: str = "") -> AlertRecord:
         return self._answer(
-            alert_id, lambda machine: machine.clear(alert_id, check_note(by), check_note(note))
+            alert_id, lambda lifecycle: lifecycle.clear(alert_id, check_note(by), check_note(note))
         )
 
     def _lessons(self, alert: AlertRecord) -> list[str]:
@@ -70,7 +79,13 @@ class AlertOperations(Group):
 
     def _answer(self, alert_id: str, step: Callable[[AlertLifecycle], list[Transition]]) -> AlertRecord:
         asset = self._node.alert_log.alert(alert_id).asset
+        self._node.store.recover()
         (self._node.alert_managers.get(asset) or self._node.open_alert_manager(asset)).apply(step)
         if self._context.pipeline:
             self._context.pipeline.wake()
+        if trouble := self._node.store.trouble:
+            raise UserError(
+                "this answer is in effect, but it is NOT stored, and a restart forgets it "
+                f"unless the storage is mended first: {trouble}"
+            )
         return self._node.alert_log.alert(alert_id)

@@ -138,3 +138,47 @@ def test_the_length_of_a_stop_is_remembered(store):
         trends.add("pump", verdict, levels(1), 60)
     trends.flush()
     assert Trends(store).off_s("pump") == 120
+
+
+def watch(trends, monkeypatch, start, seconds, rms_g, step=1):
+    for now in range(start, start + seconds, step):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        trends.add("pump", WELL, levels(rms_g), step)
+
+
+@pytest.mark.parametrize("resumed", [1030, 90_000, 500])
+def test_a_level_after_an_outage_is_dated_after_it(store, monkeypatch, resumed):
+    trends = Trends(store)
+    watch(trends, monkeypatch, 1000, 20, rms_g=1)
+    watch(trends, monkeypatch, resumed, 20, rms_g=5)
+    assert {point.time: point.rms_g for point in trends.points("pump", 0, 1e6, 10)} == {1000: 1, resumed: 5}
+
+
+def test_thinning_merges_nothing_across_an_outage(store, monkeypatch):
+    monkeypatch.setattr(trends_module, "TIERS", ((10, 10), (6, 6), (100, 1)))
+    trends = Trends(store)
+    watch(trends, monkeypatch, 0, 180, rms_g=1, step=60)
+    watch(trends, monkeypatch, 86_400, 4 * 3600, rms_g=5, step=60)
+    trends.flush()
+    points = [(each.time, each.running_s, each.rms_g) for each in trends.points("pump", 0, 1e6, 1000)]
+    assert points[:3] == [(0, 180, 1), (86_400, 3600, 5), (90_000, 3600, 5)]
+
+
+def test_a_source_that_keeps_dropping_out_does_not_shorten_the_trend(store, monkeypatch):
+    monkeypatch.setattr(trends_module, "TIERS", ((10, 10), (6, 6), (3, 1)))
+    trends = Trends(store)
+    for start in range(0, 3 * 3600, 20):
+        watch(trends, monkeypatch, start, 2, rms_g=1)
+        trends.flush_if_due()
+    assert trends.points("pump", 0, 1e6, 1000)[0].time == 0
+
+
+def test_each_channel_has_a_trend_of_its_own(store):
+    trends = Trends(store)
+    trends.add("pump", WELL, levels(4).model_copy(update={"channels": [levels(1), levels(4)]}), 60)
+    trends.add("pump", Verdict("off"), levels(0).model_copy(update={"channels": [levels(0)] * 2}), 60)
+    for _unwritten_then_written in range(2):
+        assert trends.channels("pump") == 2
+        assert [trends.points("pump", 0, 1e10, 10, each)[0].rms_g for each in (None, 0, 1)] == [4, 1, 4]
+        trends.flush()
+    assert trends.off_s("pump") == 60

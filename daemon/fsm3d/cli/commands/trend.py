@@ -20,6 +20,9 @@ def trend(
     last: Annotated[
         str | None, typer.Option(metavar="TIME", help="Such as 8h or 30d. By default, all.")
     ] = None,
+    channel: Annotated[
+        int | None, typer.Option(metavar="N", help="One channel, from 0. By default, the highest of all.")
+    ] = None,
     asset: AssetOption = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -29,7 +32,7 @@ def trend(
 
     since = time.time() - parse_duration(last) if last else -math.inf
     with operations(settings_of(config)) as ops:
-        points = ops.alerts.trend(asset, since, math.inf, most=sys.maxsize)
+        points = ops.alerts.trend(asset, since, math.inf, sys.maxsize, channel)
     rows = [
         dict(point) | {"time": datetime.fromtimestamp(point.time, timezone.utc).isoformat(timespec="seconds")}
         for point in points
