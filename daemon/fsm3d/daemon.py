@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 WATCHDOG_PING_S = 0.5
 
 
-class FolderInUseError(UserError):
-    """It may be free later, so unlike a bad configuration it is worth a restart."""
+class ConfigurationError(UserError):
+    """The file itself is wrong. An address, a GPU or a disk may yet come up, but no restart mends this."""
 
 
 class Daemon:
@@ -42,13 +42,11 @@ class Daemon:
         signal.signal(signal.SIGTERM, self._ask_to_stop)
         signal.signal(signal.SIGINT, self._ask_to_stop)
         signal.signal(signal.SIGHUP, self._ask_to_reload)
-        settings = load_settings(self._config)
+        settings = self._load_settings()
         with ExitStack() as stack:
             folder = stack.enter_context(closing(StateFolder(settings.state_dir)))
             if not folder.lock_or_find_daemon():
-                raise FolderInUseError(
-                    f"a daemon already runs on {folder.path}: stop it, or set another state_dir"
-                )
+                raise UserError(f"a daemon already runs on {folder.path}: stop it, or set another state_dir")
             self._store = Store(folder.path, fall_back=True)
             self._start(settings)
             stack.callback(self._stop)
@@ -57,6 +55,12 @@ class Daemon:
             notify("READY=1")
             self._watch(folder)
             notify("STOPPING=1")
+
+    def _load_settings(self) -> Settings:
+        try:
+            return load_settings(self._config)
+        except UserError as error:
+            raise ConfigurationError(error) from None
 
     def _watch(self, folder: StateFolder) -> None:
         pinged_at = 0.0
@@ -107,7 +111,7 @@ class Daemon:
 
         old = self.service.settings
         try:
-            new = load_settings(self._config)
+            new = self._load_settings()
             if new.state_dir != old.state_dir:
                 raise UserError("state_dir changes only with a restart")
             load_engine(new.model, new.device)  # The likeliest failure, found before anything stops.

@@ -1,14 +1,17 @@
 """The unit, checked by systemd's own tools and then run under a real systemd in a container."""
 
+import grp
 import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from support.command import invoke
 from support.daemon import PROGRAM
 
 ROOT = Path(__file__).parents[2]
@@ -75,6 +78,12 @@ def unit(tmp_path):
 def test_the_unit_is_valid_and_well_confined(unit):
     subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", unit], check=True)
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", unit], check=True)
+
+
+@pytest.mark.parametrize("groups", ["dialout audio video render", "dialout video"])
+def test_the_unit_names_the_device_groups_that_the_box_has(monkeypatch, groups):
+    monkeypatch.setattr(grp, "getgrall", lambda: [SimpleNamespace(gr_name=name) for name in groups.split()])
+    assert f"\nSupplementaryGroups={groups}\n" in invoke("unit").output
 
 
 def documented(marker):
