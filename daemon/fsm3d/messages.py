@@ -62,6 +62,8 @@ class AlertEvent(Alert, Message):
     node: str
     asset: str
     simulated: bool = Field(default=False, description="The signal came from the simulator.")
+    tags: dict[str, str] = Field(default={}, description="The asset's tags, from the configuration.")
+    url: str | None = Field(default=None, description="This alert on the box's page.")
     by: str | None = Field(default=None, description="The operator who acted.")
     note: str | None = Field(default=None, description="Why they did.")
     verdict: Verdict | None = Field(default=None, description="The window that the evidence comes from.")
@@ -86,6 +88,8 @@ class StateMessage(Message):
     seq: int = Field(description="The asset's latest event, or 0.")
     store_id: str
     simulated: bool
+    tags: dict[str, str] = Field(default={}, description="The asset's tags, from the configuration.")
+    url: str | None = Field(default=None, description="This asset on the box's page.")
 
 
 class RecentMessage(Message):
@@ -122,18 +126,42 @@ class Command(Record):
     by: str = Field(default="", description="Who sends it.")
 
 
-class EnrollCommand(Command):
+class TeachingCommand(Command):
+    confirm: bool = Field(default=False, description="Store the signal even if the monitor doubts it.")
+
+
+class AlertCommand(Command):
+    alert: str = Field(description="The alert's id.")
+
+
+class EnrollCommand(TeachingCommand):
     label: str = Field(description="healthy, or a fault's name.")
     seconds: float = Field(default=10, description="How much live signal to take.")
 
 
-class AckCommand(Command):
-    alert: str = Field(description="The alert's id.")
+class AckCommand(AlertCommand):
     note: str = ""
 
 
-class ShelveCommand(AckCommand):
+class ShelveCommand(AlertCommand):
+    note: str = ""
     seconds: Annotated[float, Field(gt=0, le=MAX_SHELF_S)]
+
+
+class ClearCommand(AlertCommand):
+    note: str = ""
+
+
+class FalseAlarmCommand(AlertCommand, TeachingCommand):
+    """Enrols the alert's signal as healthy, and clears the alert."""
+
+
+class NameCommand(AlertCommand, TeachingCommand):
+    label: str = Field(description="The fault that was found. The alert's signal is enrolled under it.")
+
+
+class RebaselineCommand(Command):
+    reason: str = Field(pattern=r"\S", description="What changed, such as a new bearing.")
 
 
 class Reply(Message):
@@ -150,6 +178,10 @@ PAYLOADS: dict[str, type[Record]] = {
     "enroll": EnrollCommand,
     "ack": AckCommand,
     "shelve": ShelveCommand,
+    "clear": ClearCommand,
+    "false_alarm": FalseAlarmCommand,
+    "name": NameCommand,
+    "rebaseline": RebaselineCommand,
     "reply": Reply,
 }
 """By the last level of the topic."""

@@ -4,11 +4,14 @@ import json
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 import pytest
 import trustme
 
+from fsm3d.commissioning.checks import examine
+from fsm3d.node import open_bank
 from support.broker import wait_for
 from support.daemon import script
 
@@ -134,11 +137,11 @@ def test_commands_are_obeyed_verb_by_verb_once_each_and_never_when_retained(box,
     def send(verb, retain=False, **fields):
         heard.client.publish(topic + verb, json.dumps(fields), qos=1, retain=retain).wait_for_publish()
 
-    def reply(command_id, count=1):
+    def reply(command_id, nth=1):
         def replies():
             return [each for each in heard.payloads("/reply") if each["id"] == command_id]
 
-        return wait_for(lambda: replies()[count - 1 :], f"reply {count} to {command_id}")[0]
+        return wait_for(lambda: replies()[nth - 1 :], f"reply {nth} to {command_id}")[0]
 
     send("enroll", retain=True, id="stale", label="stale", seconds=2)
     box.configure(STEADY_FAULT, broker=broker, mqtt={"commands": ["enroll", "shelve"]}).teach(
@@ -151,15 +154,76 @@ def test_commands_are_obeyed_verb_by_verb_once_each_and_never_when_retained(box,
     send("shelve", id="huge", alert=alert, seconds=60, note="x" * 5000)
     assert "seconds" in reply("for-ever")["message"]
     assert "at most 4096 bytes" in reply(None)["message"]
+    send("reboot", id="unheard-of")
+    for refused in (reply("not-enabled"), reply("unheard-of")):
+        assert (refused["ok"], "obeys only enroll, shelve" in refused["message"]) == (False, True)
 
-    for count in (1, 2):
+    for nth in (1, 2):
         send("shelve", id="s1", alert=alert, seconds=60, by="night shift", note="part on order")
         send("enroll", id="e1", label="chipped_tooth", seconds=2)
-        assert (reply("s1", count)["ok"], reply("e1", count)["ok"]) == (True, True)
+        assert (reply("s1", nth)["ok"], reply("e1", nth)["ok"]) == (True, True)
     [shelved] = heard.events(event="shelved")
     assert (shelved["by"], shelved["note"]) == ("night shift over MQTT", "part on order")
     assert heard.events(event="acknowledged") == []
     assert [each["label"] for each in box.json("bank", "list")["enrolments"]] == ["healthy", "chipped_tooth"]
+
+
+def test_a_work_order_finds_its_asset_and_teaches_the_monitor(box, broker):
+    heard, numbers = broker.start().subscribe("plant7/vib/#"), count()
+
+    def command(verb, **fields):
+        fields["id"] = name = str(next(numbers))
+        heard.client.publish(f"plant7/vib/box/gearbox/command/{verb}", json.dumps(fields), qos=1)
+        reply = wait_for(lambda: [each for each in heard.payloads("/reply") if each["id"] == name])[0]
+        return reply["ok"], reply["message"]
+
+    def enrolled():
+        return [each.label for each in open_bank(box.settings, "gearbox").enrolments()]
+
+    mqtt = {"prefix": "plant7/vib", "commands": ["clear", "false_alarm", "name", "rebaseline"]}
+    asset = {"tags": {"equipment": 10004711, "area": "Kiln 2"}}
+    box.configure(STEADY_FAULT, broker=broker, mqtt=mqtt, asset=asset, page_url="https://plant.test/box/")
+    box.teach("healthy").start()
+    raised, state = heard.wait_event(event="raised"), heard.wait_state("unknown")
+    alert = raised["id"]
+    assert raised["tags"] == state["tags"] == {"equipment": "10004711", "area": "Kiln 2"}
+    assert raised["url"] == f"https://plant.test/box/alerts/{alert}"
+    assert state["url"] == "https://plant.test/box/assets/gearbox"
+
+    heard.wait_windows(10)
+    assert not command("name", alert=alert, label="Healthy")[0]
+    assert command("name", alert=alert, label="chipped_tooth")[0]
+    heard.wait_state("fault")
+    ok, message = command("false_alarm", alert=alert)
+    assert (ok, '"confirm": true' in message, enrolled()) == (False, True, ["healthy", "chipped_tooth"])
+
+    assert command("clear", alert=alert, by="CMMS", note="order 88")[0]
+    cleared = heard.wait_event(event="cleared")
+    assert (cleared["id"], cleared["by"], cleared["note"]) == (alert, "CMMS over MQTT", "order 88")
+    again = wait_for(lambda: heard.events(event="raised")[1:])[0]["id"]
+    heard.wait_windows(10)
+    assert command("false_alarm", alert=again, confirm=True)[0]
+    heard.wait_event(event="cleared", id=again)
+    assert enrolled() == ["healthy", "chipped_tooth", "healthy"]
+
+    assert not command("rebaseline", reason=" ")[0]
+    assert command("rebaseline", reason="new gear")[0]
+    heard.wait_state("untrained")
+
+
+def test_status_and_doctor_show_the_brokers_limits_with_or_without_a_daemon(box, broker):
+    def doctor():
+        return next(check for check in examine(box.config, None) if check.name == "broker")
+
+    broker.start("allow_anonymous true", "retain_available false", "max_packet_size 2048")
+    box.configure(STEADY_FAULT, broker=broker, mqtt={"home_assistant": True})
+    alone = doctor()
+    assert (alone.result, "retains nothing" in alone.detail) == ("warning", True)
+    box.start()
+    wait_for(lambda: "limit of 2048 bytes" in box.run("status").stdout)
+    assert "retains nothing" in box.run("status").stdout
+    beside = doctor()
+    assert (beside.result, "homeassistant/device" in beside.detail) == ("failed", True)
 
 
 def test_a_running_topic_decides_whether_the_machine_is_off(box, broker):

@@ -35,7 +35,9 @@ class AlertManager:
         simulated: bool,
     ) -> None:
         self.on_event: Callable[[AlertEvent], None] = lambda event: None
+        self.page_link: str | None = None
         self._node = node
+        self._tags = settings.tags
         self._asset = asset
         self._simulated = simulated
         self._log = alert_log
@@ -76,6 +78,8 @@ class AlertManager:
             "clock_synced": clock.is_synced(),
             "node": self._node,
             "simulated": self._simulated,
+            "tags": self._tags,
+            "url": self.page_link and f"{self.page_link}/alerts/{alert.id}",
             "by": change.by,
             "note": change.note,
             "verdict": seen and seen.verdict,

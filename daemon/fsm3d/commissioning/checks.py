@@ -12,8 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from paho.mqtt.reasoncodes import ReasonCode
-
 from fsm3.errors import UserError
 from fsm3d import clock
 from fsm3d.commissioning.listening import Judge, live_windows
@@ -21,7 +19,7 @@ from fsm3d.config.loading import load_settings
 from fsm3d.config.settings import MqttSettings, Settings
 from fsm3d.config.sources import is_device
 from fsm3d.control.client import connect
-from fsm3d.mqtt.link import make_client
+from fsm3d.mqtt.link import CONNECTING, Link
 from fsm3d.node import open_bank
 from fsm3d.operations import Operations
 from fsm3d.operations.live import Status
@@ -32,7 +30,7 @@ LISTEN_WINDOWS = 5
 LISTENERS = 8
 # Over so few seconds, one stall of the host can pass for a smaller error in the rate.
 BEYOND_JITTER = 0.25
-BROKER_WAIT_S = 5
+BROKER_POLL_S = 0.02
 LOW_DISK_BYTES = 200e6
 
 Result = Literal["ok", "warning", "failed"]
@@ -110,31 +108,25 @@ def _broker(settings: MqttSettings | None, status: Status) -> Finding:
     if settings is None:
         return "warning", "none is set, so alerts reach only the log and the history: add [mqtt]"
     # The daemon can read secrets that an operator cannot, and has seen whether publishing is allowed.
-    problem = status.mqtt.problem if status.running and status.mqtt else _try_broker(settings)
+    seen = status.mqtt if status.running else None
+    problem, warnings = (seen.problem, seen.warnings) if seen else _try_broker(settings)
     address = "{}:{}".format(*settings.address)
     if problem:
-        return (
-            "failed",
-            f"{address}: {problem}; check that the broker runs, and host, port, login and TLS in [mqtt]",
-        )
+        return "failed", f"{address}: {'; '.join([problem, *warnings])}"
+    if warnings:
+        return "warning", f"connected to {address}, but {'; '.join(warnings)}"
     return "ok", f"connected to {address}"
 
 
-def _try_broker(settings: MqttSettings) -> str | None:
-    answers: list[ReasonCode] = []
-    client = make_client(settings, f"fsm3d-doctor-{uuid.uuid4().hex[:8]}")
-    client.on_connect = lambda _, __, ___, reason, ____: answers.append(reason)
-    deadline = time.monotonic() + BROKER_WAIT_S
+def _try_broker(settings: MqttSettings) -> tuple[str | None, list[str]]:
+    link = Link(settings, f"fsm3d-doctor-{uuid.uuid4().hex[:8]}")
+    link.start()
     try:
-        client.connect(*settings.address)
-        while not answers and time.monotonic() < deadline and not client.loop(0.1):
-            pass
-        client.disconnect()
-    except OSError as error:
-        return str(error)
-    if not answers:
-        return "it does not answer as a broker would"
-    return f"the login was refused ({answers[0]})" if answers[0].is_failure else None
+        while link.problems == [CONNECTING] and link.is_alive():
+            time.sleep(BROKER_POLL_S)
+        return "; ".join(link.problems) or None, link.warnings
+    finally:
+        link.stop()
 
 
 def _gpu(settings: Settings, status: Status) -> Finding:

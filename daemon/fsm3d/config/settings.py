@@ -4,22 +4,33 @@ import re
 import socket
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
-from pydantic import AfterValidator, Field, NonNegativeInt, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    NonNegativeInt,
+    StrictBool,
+    model_validator,
+)
 
 from fsm3.errors import UserError
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.signal.recording import MAX_CHANNELS
 from fsm3d.config.section import ConfigPath, Section
 from fsm3d.config.sources import SourceSettings
-from fsm3d.config.web import WebSettings
+from fsm3d.config.web import WebSettings, is_loopback
 
 WEEK_S = 7 * 86400
 # Each holds files open, and the serial and MQTT libraries fail beyond descriptor 1,023.
 MAX_ASSETS = 512
 MAX_SOURCES = 64
+MAX_TAGS = 16
+MAX_TAG_LENGTH = 200
 
-Verb = Literal["enroll", "ack", "shelve"]
+Verb = Literal["enroll", "ack", "shelve", "clear", "false_alarm", "name", "rebaseline"]
 
 
 def check_name(name: str) -> str:
@@ -35,8 +46,29 @@ def _plain_topic(topic: str) -> str:
     return topic
 
 
+def _topic_prefix(prefix: str) -> str:
+    if prefix.startswith("$") or not all(prefix.removesuffix("/").split("/")):
+        raise ValueError(f"{prefix!r} cannot start a topic: write it like plant7/vibration")
+    return prefix.removesuffix("/")
+
+
+def _tag_value(value: object) -> str:
+    """An equipment number is as likely to be typed without quotes as with them."""
+    text = str(value) if type(value) is int else value
+    if not (isinstance(text, str) and text.isprintable() and len(text) <= MAX_TAG_LENGTH):
+        raise ValueError(f"write it in quotes, in at most {MAX_TAG_LENGTH} printable characters")
+    return text
+
+
+def _link_base(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("it goes into every alert: leave out any login, and anything from ? or # on")
+    return url
+
+
 Name = Annotated[str, AfterValidator(check_name)]
 Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_plain_topic)]
+Tags = Annotated[dict[Name, Annotated[str, BeforeValidator(_tag_value)]], Field(max_length=MAX_TAGS)]
 
 
 def host_name() -> str:
@@ -46,14 +78,19 @@ def host_name() -> str:
 class MqttSettings(Section):
     host: str = Field(default="127.0.0.1", min_length=1, description="The broker.")
     port: int | None = Field(default=None, ge=1, le=65535, description="1883, or 8883 with TLS.")
-    protocol: Literal["5", "3.1.1", 5] = Field(default="5", description="Only 5 shows a refused publish.")
+    protocol: Literal["auto", "5", "3.1.1", 5] = Field(
+        default="auto", description="auto is 5, or 3.1.1 if the broker speaks nothing newer."
+    )
+    prefix: Annotated[Topic, AfterValidator(_topic_prefix)] = Field(
+        default="fsm3d", description="What every topic starts with, such as plant7/vibration."
+    )
     username: str | None = Field(default=None, description="The login name.")
     password_file: ConfigPath | None = Field(default=None, description="A file that holds the password.")
     tls: StrictBool = Field(default=False, description="Encrypt. Setting any file below turns it on.")
     ca_file: ConfigPath | None = Field(default=None, description="The authority, if not a public one.")
     cert_file: ConfigPath | None = Field(default=None, description="A client certificate.")
     key_file: ConfigPath | None = Field(default=None, description="Its key, if in a file of its own.")
-    commands: list[Verb] = Field(default=[], description="The commands to obey: enroll, ack, shelve.")
+    commands: list[Verb] = Field(default=[], description="The commands to obey.")
     home_assistant: StrictBool = Field(default=False, description="Announce the assets to Home Assistant.")
 
     @model_validator(mode="after")
@@ -98,6 +135,7 @@ class AssetSettings(Section):
     max_off_s: float = Field(default=WEEK_S, gt=0, description="A stop this long raises an advisory.")
     running: RunningSignal | None = Field(default=None, description="What says that the machine runs.")
     machine: Machine = Field(default_factory=Machine, description="What is known of the machine.")
+    tags: Tags = Field(default={}, description="Your own names and values, which go into each alert.")
 
 
 class Settings(Section):
@@ -106,6 +144,9 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs.")
     model: ConfigPath | None = Field(default=None, description="Weights made by `fsm3d train`.")
     capture_budget_mb: float = Field(default=500, ge=0, description="Disk for the signal behind alerts.")
+    page_url: Annotated[HttpUrl, AfterValidator(_link_base)] | None = Field(
+        default=None, description="Where people reach the page, for the link in each alert."
+    )
     mqtt: MqttSettings | None = None
     web: WebSettings | None = None
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
@@ -142,6 +183,25 @@ class Settings(Section):
             problem = "there are several assets" if name is None else f"there is no asset {name!r}"
             raise UserError(f"{problem}: pass --asset with one of {', '.join(self.assets)}")
         return name
+
+    def page_link(self) -> str | None:
+        """The page's address, with no final slash. None if those who get the alerts could not use it."""
+        if self.page_url:
+            return str(self.page_url).rstrip("/")
+        web = self.web
+        # From another machine, a link to loopback would lead to that machine's page.
+        if (
+            not web
+            or not web.port
+            or (is_loopback(web.host) and self.mqtt and not is_loopback(self.mqtt.host))
+        ):
+            return None
+        host = next(iter(web.names), socket.gethostname() if web.host in ("0.0.0.0", "::") else web.host)
+        return f"http://[{host}]:{web.port}" if ":" in host else f"http://{host}:{web.port}"
+
+    def asset_link(self, name: str) -> str | None:
+        page = self.page_link()
+        return page and f"{page}/assets/{quote(name)}"
 
     def asset_folder(self, name: str) -> Path:
         return self.state_dir / "assets" / name

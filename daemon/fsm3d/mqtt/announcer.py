@@ -3,10 +3,11 @@
 import time
 
 from fsm3d import clock
-from fsm3d.history.alerts import AlertLog
 from fsm3d.messages import AlertEvent, MetricsMessage, RecentMessage, StateMessage
 from fsm3d.mqtt.link import Link
 from fsm3d.mqtt.outbox import OutboxPublisher
+from fsm3d.mqtt.packets import Publication
+from fsm3d.node import NodeState
 from fsm3d.pipeline.monitor import Latest, Monitor
 
 HEARTBEAT_S = 10
@@ -16,14 +17,15 @@ RECENT_EVENTS = 20
 
 class Announcer:
     def __init__(
-        self, monitor: Monitor, link: Link, publisher: OutboxPublisher, alert_log: AlertLog, simulated: bool
+        self, node: NodeState, monitor: Monitor, link: Link, publisher: OutboxPublisher, root: str
     ) -> None:
         self._monitor = monitor
         self._link = link
         self._publisher = publisher
-        self._log = alert_log
-        self._simulated = simulated
-        self._topic = f"{link.prefix}/{monitor.name}"
+        self._log = node.alert_log
+        self._simulated = node.is_simulated(monitor.name)
+        self._url = node.settings.asset_link(monitor.name)
+        self._topic = f"{root}/{monitor.name}"
         self._position = "", 0
         self._has_news = True
         self._told: object = None
@@ -55,7 +57,7 @@ class Announcer:
             counters=self._monitor.counters,
             simulated=self._simulated,
         )
-        self._link.publish(f"{self._topic}/metrics", metrics.model_dump_json(), qos=0)
+        self._link.publish(Publication(f"{self._topic}/metrics", metrics.model_dump_json().encode()))
 
     def _send_state(self) -> None:
         condition, alerts = self._monitor.alerts.snapshot()
@@ -74,5 +76,7 @@ class Announcer:
             store_id=self._position[0],
             seq=self._position[1],
             simulated=self._simulated,
+            tags=self._monitor.settings.tags,
+            url=self._url,
         )
         self._publisher.retain(f"{self._topic}/state", state.model_dump_json())

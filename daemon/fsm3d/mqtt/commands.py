@@ -1,4 +1,4 @@
-"""Obeys the MQTT commands that the configuration allows, each at most once."""
+"""Takes in MQTT commands, has those obeyed that the configuration allows, once each, and replies."""
 
 import json
 import logging
@@ -8,16 +8,18 @@ from contextlib import suppress
 from paho.mqtt.client import MQTTMessage
 from pydantic import ValidationError
 
-from fsm3.errors import UserError
 from fsm3d.config.settings import Verb
 from fsm3d.history.commands import CommandLog
-from fsm3d.messages import PAYLOADS, AckCommand, Command, EnrollCommand, Reply, ShelveCommand
+from fsm3d.messages import PAYLOADS, Command, Reply
 from fsm3d.mqtt.link import Link
+from fsm3d.mqtt.packets import Publication, Subscription
+from fsm3d.mqtt.verbs import obey
 from fsm3d.operations import Operations
 
 log = logging.getLogger(__name__)
 
 MAX_COMMAND_BYTES = 4096
+MAX_TOPIC_LENGTH = 1024
 MAX_AT_ONCE = 16
 
 
@@ -29,13 +31,17 @@ class Commands:
         self._slots = threading.Semaphore(MAX_AT_ONCE)
         self._under_way: set[str] = set()
         self._lock = threading.Lock()
-        for verb in set(verbs):
-            link.subscribe(f"{link.prefix}/+/command/{verb}", self._receive)
+        self._verbs = tuple(dict.fromkeys(verbs))
+
+    def subscription(self, root: str) -> Subscription:
+        """To every verb, so that a wrong one is answered, or to the listed ones if the ACL allows no more."""
+        listed = tuple(f"{root}/+/command/{verb}" for verb in self._verbs)
+        return Subscription(f"{root}/+/command/+", self._receive, narrower=listed)
 
     def _receive(self, message: MQTTMessage) -> None:
         """On the network thread, which must never wait for a command."""
-        if message.retain or not message.payload:
-            log.warning("ignored a retained or empty command on %r", message.topic)
+        if message.retain or not message.payload or len(message.topic) > MAX_TOPIC_LENGTH:
+            log.warning("ignored a retained, empty or misaddressed command on %.200r", message.topic)
         elif len(message.payload) > MAX_COMMAND_BYTES:
             self._reply(
                 message, Reply(id=None, ok=False, message=f"a command has at most {MAX_COMMAND_BYTES} bytes")
@@ -56,6 +62,9 @@ class Commands:
 
     def _answer(self, message: MQTTMessage) -> Reply | None:
         *_, asset, _, verb = message.topic.split("/")
+        if verb not in self._verbs:
+            obeyed = f"this box obeys only {', '.join(self._verbs)}: see `commands` in its [mqtt]"
+            return Reply(id=_id_in(message), ok=False, message=f"{verb!r:.40} is refused, because {obeyed}")
         try:
             command = PAYLOADS[verb].model_validate_json(message.payload)
         except ValidationError as error:
@@ -75,33 +84,14 @@ class Commands:
                 return self._log.reply(key) or cut_short
             self._under_way.add(key)
         try:
-            reply = self._obey(asset, command)
+            reply = obey(self._operations, asset, command)
             self._log.answer(key, reply)
             return reply
         finally:
             self._under_way.discard(key)
 
-    def _obey(self, asset: str, command: Command) -> Reply:
-        by = f"{command.by} over MQTT".strip()
-        operations = self._operations
-        try:
-            if isinstance(command, EnrollCommand):
-                summary = operations.enrolment.from_live(asset, command.label, command.seconds)
-                return Reply(id=command.id, ok=True, message="\n".join([summary.describe(), *summary.doubts]))
-            assert isinstance(command, AckCommand)
-            # A broker's ACL grants commands asset by asset.
-            if operations.alerts.detail(command.alert).alert.asset != asset:
-                raise UserError(f"alert {command.alert} belongs to another asset")
-            if isinstance(command, ShelveCommand):
-                alert = operations.alerts.shelve(command.alert, command.seconds, by, command.note)
-            else:
-                alert = operations.alerts.acknowledge(command.alert, by, command.note)
-            return Reply(id=command.id, ok=True, message=alert.describe())
-        except UserError as error:
-            return Reply(id=command.id, ok=False, message=str(error))
-
     def _reply(self, message: MQTTMessage, reply: Reply) -> None:
-        self._link.publish(f"{message.topic}/reply", reply.model_dump_json(), qos=1)
+        self._link.publish(Publication(f"{message.topic}/reply", reply.model_dump_json().encode(), qos=1))
 
 
 def _id_in(message: MQTTMessage) -> str | None:

@@ -13,7 +13,8 @@ from fsm3cal.verdict import State
 BIRTH_TOPIC: Final = "homeassistant/status"
 """Home Assistant says `online` here when it starts, and then wants the discovery and the state again."""
 
-# Home Assistant shows a template's `None` as unknown. So it is while the monitor cannot vouch for a machine.
+# Home Assistant shows a template's `None` as unknown. So it is while the monitor cannot vouch for a machine,
+# as in the state `unfamiliar`.
 _CAN_SEE: Final = "value_json.state in ['healthy', 'off']"
 _PROBLEM: Final = (
     "{{ 'ON' if value_json.alerts | rejectattr('severity', 'eq', 'advisory') | list"
@@ -35,9 +36,12 @@ _LEVELS: Final = (
 )
 
 
-def discovery(node: str, assets: Iterable[str], valid_for_s: float) -> list[tuple[str, str]]:
+def discovery(prefix: str, node: str, assets: Iterable[str], valid_for_s: float) -> list[tuple[str, str]]:
     """The retained (topic, payload) pairs. A value older than `valid_for_s` shows as unavailable."""
-    return [(discovery_topic(node, asset), json.dumps(_device(node, asset, valid_for_s))) for asset in assets]
+    return [
+        (discovery_topic(node, asset), json.dumps(_device(prefix, node, asset, valid_for_s)))
+        for asset in assets
+    ]
 
 
 def discovery_topic(node: str, asset: str) -> str:
@@ -47,8 +51,9 @@ def discovery_topic(node: str, asset: str) -> str:
     return f"homeassistant/device/fsm3d/{readable}_{digest}/config"
 
 
-def _device(node: str, asset: str, valid_for_s: float) -> dict[str, Any]:
-    root = f"fsm3d/{node}/{asset}"
+def _device(prefix: str, node: str, asset: str, valid_for_s: float) -> dict[str, Any]:
+    root = f"{prefix}/{node}/{asset}"
+    identity = f"fsm3d/{node}/{asset}"  # A new prefix must not make a new device.
     entities: dict[str, dict[str, Any]] = {
         "problem": {"platform": "binary_sensor", "device_class": "problem", "value_template": _PROBLEM},
         "state": {
@@ -69,11 +74,11 @@ def _device(node: str, asset: str, valid_for_s: float) -> dict[str, Any]:
         } | ({"unit_of_measurement": unit} if unit else {})
     shared = {"platform": "sensor", "expire_after": math.ceil(valid_for_s)}
     return {
-        "device": {"identifiers": [root], "name": f"{node} {asset}", "model": "Vibration monitor"},
+        "device": {"identifiers": [identity], "name": f"{node} {asset}", "model": "Vibration monitor"},
         "origin": {"name": "fsm3d", "sw_version": version("fsm3d")},
-        "availability_topic": f"fsm3d/{node}/status",
+        "availability_topic": f"{prefix}/{node}/status",
         "state_topic": f"{root}/state",
         "components": {
-            key: shared | {"unique_id": f"{root}/{key}"} | entity for key, entity in entities.items()
+            key: shared | {"unique_id": f"{identity}/{key}"} | entity for key, entity in entities.items()
         },
     }

@@ -1,10 +1,8 @@
 """Carries the outbox and the retained topics to the broker, and sends again what it does not take.
 
-Each topic has one message in flight. That keeps events in order through refusals and reconnections, and
-keeps paho's own queue, which no restart survives, from growing.
+Each topic has one message in flight, which keeps events in order through refusals and reconnections.
 """
 
-import logging
 import queue
 import threading
 import time
@@ -15,8 +13,8 @@ from functools import partial
 
 from fsm3d.history.alerts import AlertLog, Pending
 from fsm3d.mqtt.link import Link
-
-log = logging.getLogger(__name__)
+from fsm3d.mqtt.packets import Publication
+from fsm3d.mqtt.shortening import shortened
 
 PAGE = 200
 RETRY_S = 2.0
@@ -26,24 +24,19 @@ DRAIN_S = 2.0
 class OutboxPublisher(threading.Thread):
     """Other threads only post errands; all state belongs to this one."""
 
-    def __init__(self, link: Link, alert_log: AlertLog) -> None:
+    def __init__(self, link: Link, root: str, alert_log: AlertLog) -> None:
         super().__init__(name="publisher", daemon=True)
         self._link = link
+        self._root = root
         self._log = alert_log
         self._errands: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._retained: dict[str, str] = {}
         self._events: dict[str, deque[Pending]] = {}
         self._delivered: list[Pending] = []
-        self._due: set[str] = set()
-        self._in_flight: dict[int, str] = {}
-        self._refused: dict[str, tuple[float, str]] = {}
+        self._due: dict[str, float] = {}
+        """The topics to send, longest waiting first, each with the time before which it must wait."""
+        self._in_flight: set[str] = set()
         self._stop_at: float | None = None
-        link.on_connect = self.resend
-        link.on_ack = lambda mid, refusal: self._errands.put(partial(self._acknowledged, mid, refusal))
-
-    @property
-    def refusal(self) -> str | None:
-        return next((reason for _, reason in self._refused.copy().values()), None)
 
     def retain(self, topic: str, payload: str) -> None:
         """Only the newest payload of a topic is sent."""
@@ -77,48 +70,46 @@ class OutboxPublisher(threading.Thread):
 
     def _set(self, topic: str, payload: str) -> None:
         self._retained[topic] = payload
-        self._due.add(topic)
+        self._due.setdefault(topic, 0.0)
 
     def _all_due(self) -> None:
-        self._due.update(self._retained)
+        self._due = dict.fromkeys([*self._due, *self._retained], 0.0)
         for asset in self._log.waiting_assets():
             self._load(asset)
 
     def _load(self, asset: str) -> None:
-        topic = f"{self._link.prefix}/{asset}/alert"
+        topic = f"{self._root}/{asset}/alert"
         if self._link.connected and not self._events.get(topic):
             self._mark_delivered()
             self._events[topic] = deque(self._log.pending(asset, PAGE))
             if self._events[topic]:
-                self._due.add(topic)
+                self._due[topic] = 0.0
 
     def _send(self) -> None:
         now = time.monotonic()
-        ready = self._due.difference(self._in_flight.values())
-        for topic in sorted(
-            ready, key=self._retained.__contains__
-        ):  # An event before the state that tells of it.
-            if topic not in self._refused or now >= self._refused[topic][0]:
-                retain = topic in self._retained
-                payload = self._retained[topic] if retain else self._events[topic][0].payload
-                self._in_flight[self._link.publish(topic, payload, qos=1, retain=retain)] = topic
-                self._due.discard(topic)
+        ready = [topic for topic, at in self._due.items() if at <= now and topic not in self._in_flight]
+        # An event goes before the state that tells of it.
+        for topic in sorted(ready, key=self._retained.__contains__):
+            del self._due[topic]
+            self._in_flight.add(topic)
+            retain = topic in self._retained
+            payload = self._retained[topic] if retain else self._events[topic][0].payload
+            message = Publication(topic, payload.encode(), 1, retain, partial(self._hear_outcome, topic))
+            self._link.publish(shortened(message, self._link.packet_bytes))
 
-    def _acknowledged(self, mid: int, refusal: str | None) -> None:
-        if (topic := self._in_flight.pop(mid, None)) is None:
-            return
-        if refusal:
-            reason = f"the broker refuses {topic} ({refusal}): allow it in the broker's ACL"
-            if topic not in self._refused:
-                log.warning("%s", reason)
-            self._refused[topic] = time.monotonic() + RETRY_S, reason
-            self._due.add(topic)
-            return
-        self._refused.pop(topic, None)
+    def _hear_outcome(self, topic: str, taken: bool) -> None:
+        self._errands.put(partial(self._acknowledged if taken else self._failed, topic))
+
+    def _failed(self, topic: str) -> None:
+        self._in_flight.remove(topic)
+        self._due[topic] = time.monotonic() + RETRY_S
+
+    def _acknowledged(self, topic: str) -> None:
+        self._in_flight.remove(topic)
         if events := self._events.get(topic):
             self._delivered.append(event := events.popleft())
             if events:
-                self._due.add(topic)
+                self._due[topic] = 0.0
             else:
                 self._mark_delivered()
                 self._load(event.asset)

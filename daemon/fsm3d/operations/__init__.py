@@ -20,6 +20,8 @@ class Operations:
 
     def __init__(self, node: NodeState) -> None:
         self.node = node
+        for manager in node.alert_managers.values():
+            manager.page_link = node.settings.page_link()
         self.context = Context(node)
         self.live = LiveOperations(self.context)
         self.enrolment = EnrolmentOperations(self.context)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from fsm3d.node import NodeState
 
@@ -13,13 +13,20 @@ if TYPE_CHECKING:
     from fsm3d.pipeline.monitor import Monitor
 
 
+class BrokerLink(Protocol):
+    @property
+    def problems(self) -> list[str]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+
 @dataclass
 class Context:
-    """The pipeline is there only inside a daemon."""
+    """The pipeline and the links are there only inside a daemon."""
 
     node: NodeState
     pipeline: Pipeline | None = None
-    mqtt_problem: Callable[[], str | None] = lambda: "the daemon is not running"
+    links: Sequence[BrokerLink] = ()
 
 
 class Group:

@@ -36,6 +36,8 @@ class AssetStatus(Record):
 class MqttStatus(Record):
     problem: str | None
     """None while the broker takes everything."""
+    warnings: list[str]
+    """What is given up to keep within the broker's limits."""
     outbox: int
     lost_events: int
 
@@ -60,15 +62,11 @@ class Chunk(Record):
 class LiveOperations(Group):
     def status(self) -> Status:
         node, pipeline = self._node, self._context.pipeline
-        mqtt = None
-        if node.settings.mqtt:
-            waiting, lost = node.alert_log.outbox()
-            mqtt = MqttStatus(problem=self._context.mqtt_problem(), outbox=waiting, lost_events=lost)
         return Status(
             node=node.settings.node,
             running=pipeline is not None,
             engine=pipeline.engine.describe() if pipeline else None,
-            mqtt=mqtt,
+            mqtt=self._mqtt_status() if node.settings.mqtt else None,
             storage_trouble=node.trouble,
             assets=[self.asset_status(name) for name in node.settings.assets],
         )
@@ -122,6 +120,17 @@ class LiveOperations(Group):
                     health.delivered_rate_hz or block.rate_hz, block.rate_hz, EARLY_RATE_TOLERANCE
                 )
                 yield Chunk(signal=signal, gap=block.gap, trouble=health.fault or early)
+
+    def _mqtt_status(self) -> MqttStatus:
+        links = self._context.links
+        problems = dict.fromkeys(problem for link in links for problem in link.problems)
+        waiting, lost = self._node.alert_log.outbox()
+        return MqttStatus(
+            problem=("; ".join(problems) or None) if links else "the daemon is not running",
+            warnings=links[0].warnings if links else [],
+            outbox=waiting,
+            lost_events=lost,
+        )
 
 
 def capture(

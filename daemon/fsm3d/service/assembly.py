@@ -29,7 +29,7 @@ class Service:
         self._gateway = None
         if settings.mqtt:
             self._gateway = gateway = Gateway(settings.mqtt, self.operations, self.pipeline)
-            context.mqtt_problem = lambda: gateway.problem
+            context.links = [gateway.link]
             self._parts.insert(0, gateway)
         if settings.web:
             from fsm3d.web.server import WebServer

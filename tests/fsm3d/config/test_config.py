@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from fsm3.errors import UserError
@@ -61,6 +63,11 @@ def test_another_encoding_is_named(tmp_path):
         ("assets.gearbox", 'assets."a+#"', "'a+#' cannot be a name"),
         ("assets.gearbox", 'assets."a\\u001b"', "'a\\x1b' cannot be a name"),
         ("1883", "1883\nport = 1", "line 5"),
+        ("port = 1883", 'prefix = "plant/#"', "mqtt.prefix: 'plant/#' must be one topic"),
+        ("port = 1883", 'prefix = "$SYS"', "mqtt.prefix: '$SYS' cannot start a topic"),
+        ("= 5", "= 5\ntags.kw = 7.50", "assets.gearbox.tags.kw: write it in quotes"),
+        ("[mqtt]", 'page_url = "javascript:go()"\n[mqtt]', "page_url is 'javascript:go()'"),
+        ("[mqtt]", 'page_url = "https://box/?token=1"\n[mqtt]', "page_url: it goes into every alert"),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(tmp_path, right, wrong, message):
@@ -85,3 +92,18 @@ def test_a_password_in_the_file_is_refused_and_not_shown(tmp_path):
     with pytest.raises(UserError, match="did you mean password_file") as refusal:
         load(tmp_path, GOOD.replace("port = 1883", 'password = "hunter2"'))
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("broker", "web", "link"),
+    [
+        ("127.0.0.1", "", "http://127.0.0.1:8765"),
+        ("broker.test", "", None),
+        ("broker.test", 'host = "0.0.0.0"', f"http://{socket.gethostname()}:8765"),
+        ("broker.test", 'host = "0.0.0.0"\nnames = ["line3.test"]', "http://line3.test:8765"),
+        ("broker.test", 'host = "fd00::7"\nport = 80', "http://[fd00::7]:80"),
+    ],
+)
+def test_alerts_link_to_the_page_only_where_subscribers_could_open_it(tmp_path, broker, web, link):
+    text = GOOD.replace("port = 1883", f'host = "{broker}"') + f'[web]\ntoken_file = "token"\n{web}'
+    assert load(tmp_path, text).page_link() == link

@@ -11,7 +11,7 @@ from fsm3cal.verdict import Verdict
 from fsm3d.messages import Alert, Counters, MetricsMessage, StateMessage
 from fsm3d.mqtt.home_assistant import discovery
 
-[(_, PAYLOAD)] = discovery("line3", ["gearbox"], valid_for_s=30)
+[(_, PAYLOAD)] = discovery("plant/vib", "line3", ["gearbox"], valid_for_s=30)
 DEVICE = json.loads(PAYLOAD)
 STAMP = {"time": 0, "simulated": False}
 
@@ -51,18 +51,18 @@ def test_all_is_well_only_when_the_monitor_can_see_that(state, alerts, problem, 
 def test_levels_come_from_metrics_and_are_unknown_without_sound_signal():
     levels = Levels(rms_g=0.1, peak_g=0.4, crest=4, kurtosis=3)
     sound = MetricsMessage(verdict=Verdict("healthy"), levels=levels, counters=Counters(), **STAMP)
-    assert DEVICE["components"]["rms_g"]["state_topic"] == "fsm3d/line3/gearbox/metrics"
+    assert DEVICE["components"]["rms_g"]["state_topic"] == "plant/vib/line3/gearbox/metrics"
     assert [shown(entity, sound) for entity in ("rms_g", "velocity_mm_s")] == ["0.1", "None"]
     assert shown("rms_g", sound.model_copy(update={"levels": None})) == "None"
 
 
 def test_entities_go_unavailable_with_the_daemon_or_with_age():
-    assert DEVICE["availability_topic"] == "fsm3d/line3/status"
+    assert DEVICE["availability_topic"] == "plant/vib/line3/status"
     assert {entity["expire_after"] for entity in DEVICE["components"].values()} == {30}
 
 
 def test_any_names_give_legal_and_distinct_topics_and_ids():
-    pairs = discovery("a_b", ["c", "Lüfter", "Löfter"], 30) + discovery("a", ["b_c"], 30)
+    pairs = discovery("fsm3d", "a_b", ["c", "Lüfter", "Löfter"], 30) + discovery("fsm3d", "a", ["b_c"], 30)
     ids = [each["unique_id"] for _, payload in pairs for each in json.loads(payload)["components"].values()]
     assert len(dict(pairs)) == 4
     assert len(set(ids)) == len(ids)

@@ -34,6 +34,8 @@ def _show(report: Status) -> None:
     if mqtt := report.mqtt:
         lost = f", {mqtt.lost_events} lost to a full outbox" if mqtt.lost_events else ""
         print(f"broker: {mqtt.problem or 'connected'}; {mqtt.outbox} events waiting{lost}")
+        for warning in mqtt.warnings:
+            print(f"broker: {warning}")
     print()
     print_table(["asset", "state", "rms (g)", "distance", "note"], map(_row, report.assets))
     for asset in report.assets:
