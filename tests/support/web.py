@@ -14,6 +14,7 @@ from fsm3cal.storage.folders import make_folder
 from fsm3d.config.web import WebSettings
 from fsm3d.history.store import Store
 from fsm3d.service.assembly import Service
+from fsm3d.web.access import PageAccess
 from fsm3d.web.server import WebServer
 from support.broker import wait_for
 
@@ -26,12 +27,16 @@ class Served:
         self._stopping = threading.Event()
         self._loop = threading.Thread(target=self._step)
         self.operations = self._service.operations
-        self.server = WebServer(WebSettings(port=0, **web), self.operations)
+        web = WebSettings(port=0, **web)
+        self.server = WebServer(web, self.operations)
+        self.access = PageAccess(web, settings.state_dir)
 
     def __enter__(self):
         self._loop.start()
         self.server.start()
         self.url = self.server.url
+        self.link = self.access.sign_in_link()
+        self.bearer = f"Bearer {self.access.token()}"
         self.address = self.url.split("/")[2]
         return self
 
@@ -57,7 +62,7 @@ class Served:
         return SimpleNamespace(status=response.status, headers=response.headers, text=text)
 
     def json(self, path, form=None):
-        return json.loads(self.fetch(path, form).text)
+        return json.loads(self.fetch(path, form, Authorization=self.bearer).text)
 
     def wait_windows(self, count, asset="gearbox"):
         wait_for(lambda: self.operations.live.asset_status(asset).counters.windows >= count, "windows")
@@ -92,3 +97,14 @@ def drawn(page, name):
     """The chart's data, once it is on its canvas."""
     page.locator(f"[data-chart={name}] canvas").wait_for()
     return page.evaluate("name => plots.get(document.querySelector(`[data-chart=${name}]`)).chart", name)
+
+
+def touch(page, element, *steps):
+    """Move fingers across the element. Each step has their places, as shares of its width."""
+    element.scroll_into_view_if_needed()
+    area, session = element.bounding_box(), page.context.new_cdp_session(page)
+    kinds = ["touchStart", *["touchMove"] * (len(steps) - 1), "touchEnd"]
+    for kind, shares in zip(kinds, [*steps, []], strict=True):
+        y = area["y"] + area["height"] - 10
+        fingers = [{"x": area["x"] + share * area["width"], "y": y} for share in shares]
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})

@@ -40,13 +40,42 @@ class Spectrum:
         return Spectrum((self.amplitude / np.maximum(floor, TINY_G)).astype(np.float32), self.bin_hz)
 
 
+@dataclass(frozen=True)
+class CorrectedSpectrum(Spectrum):
+    """A spectrum to read values from: the top bin of each line has that line's true height and frequency."""
+
+    frequency_hz: NDArray[np.float64]
+    """Of each bin, in the shape of `amplitude`."""
+
+
 def spectrum(signal: Floats, rate_hz: float, oversample: int = 1) -> Spectrum:
     """signal: (..., samples). Oversampling finds the true top of a line that falls between two bins."""
+    length = fft.next_fast_len(signal.shape[-1] * oversample, real=True)
+    return Spectrum(_hann_amplitude(signal, length), rate_hz / length)
+
+
+def corrected_spectrum(signal: Floats, rate_hz: float) -> CorrectedSpectrum:
+    """signal: (..., samples).
+
+    A sine between two bins reads up to 15% low, and up to half a bin off. Under a Hann window, the ratio of
+    those two bins tells exactly where it lies, and so by how much.
+    """
+    amplitude = _hann_amplitude(signal, signal.shape[-1])
+    below, middle, above = amplitude[..., :-2], amplitude[..., 1:-1], amplitude[..., 2:]
+    ratio = np.maximum(below, above) / np.maximum(middle, TINY_G)
+    is_top = (middle > below) & (middle >= above)
+    offset = np.zeros_like(amplitude)
+    offset[..., 1:-1] = is_top * np.maximum((2 * ratio - 1) / (1 + ratio), 0) * np.sign(above - below)
+    bin_hz = rate_hz / signal.shape[-1]
+    frequency_hz = (np.arange(amplitude.shape[-1]) + offset) * bin_hz
+    return CorrectedSpectrum(amplitude * (1 - offset**2) / np.sinc(offset), bin_hz, frequency_hz)
+
+
+def _hann_amplitude(signal: Floats, length: int) -> Floats:
     samples = signal.shape[-1]
     hann = np.hanning(samples + 1)[:-1].astype(np.float32)
     centred = signal - signal.mean(axis=-1, keepdims=True)
-    length = fft.next_fast_len(samples * oversample, real=True)
-    return Spectrum(np.abs(fft.rfft(centred * hann, length)) * (4 / samples), rate_hz / length)
+    return np.abs(fft.rfft(centred * hann, length)) * (4 / samples)
 
 
 def envelope_band_hz(rate_hz: float) -> tuple[float, float]:

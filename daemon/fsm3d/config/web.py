@@ -2,7 +2,7 @@
 
 from ipaddress import ip_address
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from fsm3d.config.section import ConfigPath, Section
 
@@ -18,18 +18,13 @@ class WebSettings(Section):
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8765, ge=0, le=65535, description="The port; 0 takes any free one.")
     token_file: ConfigPath | None = Field(
-        default=None, description="A file with the token that opens the page. Needed beyond loopback."
+        default=None, description="A file with a token of your own. By default the daemon makes one."
     )
     names: list[str] = Field(
         default=[], description="Host names by which browsers reach the page, besides this machine's own."
     )
 
-    @model_validator(mode="after")
-    def _closed_to_strangers(self) -> "WebSettings":
-        if self.token_file is None and not is_loopback(self.host):
-            raise ValueError(
-                f"host {self.host!r} would open the page to the network: set token_file, or use 127.0.0.1"
-            )
-        if self.token_file is None and self.names:
-            raise ValueError("names would open the page to other machines: set token_file")
-        return self
+    @property
+    def token_to_read(self) -> bool:
+        """A change always needs the token. Looking needs none on loopback, unless `token_file` is set."""
+        return bool(self.token_file or self.names) or not is_loopback(self.host)

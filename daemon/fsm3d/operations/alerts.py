@@ -1,9 +1,13 @@
 """Looking at alerts and trends, and answering alerts."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 
 from fsm3.errors import UserError
 from fsm3cal.bank.labels import check_note
+from fsm3cal.bank.store import Enrolment
 from fsm3cal.signal.stored import Signal
 from fsm3d.alerts.lifecycle import AlertLifecycle, Transition
 from fsm3d.history.alerts import AlertRecord
@@ -17,6 +21,8 @@ class AlertDetail(Record):
     events: list[AlertEvent]
     lessons: list[str]
     """What the bank has learnt from its signal."""
+    given_name: str | None = None
+    """What its signal was last enrolled as: a fault's name, or `healthy` for a false alarm."""
 
 
 class AlertOperations(Group):
@@ -29,7 +35,17 @@ class AlertOperations(Group):
     def detail(self, alert_id: str) -> AlertDetail:
         log = self._node.alert_log
         alert = log.alert(alert_id)
-        return AlertDetail(alert=alert, events=log.events(alert_id), lessons=self._lessons(alert))
+        enrolments = self._enrolled_from_alerts(alert.asset)[alert.id]
+        return AlertDetail(
+            alert=alert,
+            events=log.events(alert_id),
+            lessons=[f"Enrolled as {each.label} from {each.origin}." for each in enrolments],
+            given_name=enrolments[-1].label if enrolments else None,
+        )
+
+    def given_names(self, asset: str | None) -> dict[str, str]:
+        """By alert id, as in `AlertDetail.given_name`."""
+        return {key: each[-1].label for key, each in self._enrolled_from_alerts(self._name(asset)).items()}
 
     def signal(self, alert_id: str, only_abnormal: bool = True) -> Signal:
         return self._node.captures.signal(
@@ -66,16 +82,13 @@ class AlertOperations(Group):
             alert_id, lambda lifecycle: lifecycle.clear(alert_id, check_note(by), check_note(note))
         )
 
-    def _lessons(self, alert: AlertRecord) -> list[str]:
-        try:
-            enrolments = self._node.bank(self._name(alert.asset)).enrolments()
-        except UserError:
-            return []  # An alert outlives its asset and its bank.
-        return [
-            f"Enrolled as {each.label} from {each.origin}."
-            for each in enrolments
-            if each.origin.startswith(f"alert {alert.id}")
-        ]
+    def _enrolled_from_alerts(self, asset: str) -> defaultdict[str, list[Enrolment]]:
+        by_alert = defaultdict(list)
+        with suppress(UserError):  # An alert outlives its asset and its bank.
+            for each in self._node.bank(self._name(asset)).enrolments():
+                if origin := re.match(r"alert (\w+)", each.origin):
+                    by_alert[origin[1]].append(each)
+        return by_alert
 
     def _answer(self, alert_id: str, step: Callable[[AlertLifecycle], list[Transition]]) -> AlertRecord:
         asset = self._node.alert_log.alert(alert_id).asset

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fsm3.errors import UserError
 from fsm3cal.bank.store import Bank, Baseline, Enrolment
 from fsm3cal.signal.stored import Signal
 from fsm3d.messages import Record
@@ -42,6 +43,13 @@ class BankOperations(Group):
     def remove(self, asset: str | None, target: str) -> list[Enrolment]:
         with self._changing(asset) as bank:
             return bank.remove(target)
+
+    def remove_enrolment(self, asset: str | None, enrolment_id: int) -> Enrolment:
+        with self._changing(asset) as bank:
+            if str(enrolment_id) in bank.faults():  # `remove` would take the number for that name.
+                raise UserError(f"a fault is named {enrolment_id}, like this enrolment: rename it first")
+            [removed] = bank.remove(str(enrolment_id))
+        return removed
 
     def undo_remove(self, asset: str | None) -> list[Enrolment]:
         with self._changing(asset) as bank:

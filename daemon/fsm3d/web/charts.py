@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-Tone: TypeAlias = Literal["signal", "baseline", "faint", "advisory", "warning", "critical"]
+Tone: TypeAlias = Literal["signal", "baseline", "faint", "advisory", "unfamiliar", "warning", "critical"]
 
 
 @dataclass(frozen=True)

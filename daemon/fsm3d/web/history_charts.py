@@ -10,7 +10,7 @@ import numpy as np
 from fsm3.features.layout import EMBEDDING
 from fsm3cal.plots.feature_map import project, thin
 from fsm3cal.verdict import HEALTHY
-from fsm3d.history.trends import POINT_S, TrendPoint
+from fsm3d.history.trends import GAP_S, TrendPoint
 from fsm3d.messages import Alert
 from fsm3d.web.charts import Chart, Mark, Series, Tone, rounded
 
@@ -34,15 +34,7 @@ def trend_charts(points: Sequence[TrendPoint], alerts: Sequence[Alert], until: f
     rows = list(_placed(points, until))
     times: list[float | None] = [round(time, 1) for time, _ in rows]
     x_range = points[0].time - 1, max(until, rows[-1][0])
-    marks = [
-        Mark(
-            alert.raised_at.timestamp(),
-            alert.label or (alert.state if alert.kind == "machine" else alert.kind),
-            alert.severity,
-        )
-        for alert in alerts
-        if alert.kind != "monitor" and x_range[0] <= alert.raised_at.timestamp() <= x_range[1]
-    ]
+    marks = [mark for alert in alerts if (mark := _mark(alert)) and x_range[0] <= mark.x <= x_range[1]]
     charts = {}
     for name, (unit, lines) in _TRENDS.items():
         series = [
@@ -55,13 +47,25 @@ def trend_charts(points: Sequence[TrendPoint], alerts: Sequence[Alert], until: f
     return charts
 
 
+def _mark(alert: Alert) -> Mark | None:
+    """Trouble with the monitor itself explains nothing in a trend, but a new speed or load does."""
+    raised = alert.raised_at.timestamp()
+    if alert.cause == "unfamiliar_regime":
+        return Mark(raised, "unfamiliar", "unfamiliar")
+    if alert.kind == "monitor":
+        return None
+    return Mark(
+        raised, alert.label or (alert.state if alert.kind == "machine" else alert.kind), alert.severity
+    )
+
+
 def _placed(points: Sequence[TrendPoint], until: float) -> Iterator[tuple[float, TrendPoint | None]]:
     """Each point at the middle of the time that it sums up, and a break where nobody watched."""
     ends = [*(point.time for point in points[1:]), max(until, points[-1].time)]
     for point, end in zip(points, ends, strict=True):
         watched_s = point.running_s + point.off_s
         yield point.time + min(watched_s, end - point.time) / 2, point
-        if end - point.time > 2 * watched_s + POINT_S:
+        if end - point.time > 1.5 * watched_s + GAP_S:
             yield point.time + watched_s, None
 
 

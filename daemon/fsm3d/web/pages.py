@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from flask import Flask, Response, request, send_file
+from flask import Flask, Response, g, request, send_file
 from prometheus_client.exposition import choose_encoder
 from pydantic import BaseModel, Field
 
@@ -14,28 +14,30 @@ from fsm3d.operations import Operations
 from fsm3d.web.charts import Chart
 from fsm3d.web.freshness import is_stale
 from fsm3d.web.history_charts import bank_map
+from fsm3d.web.live_enrolments import LiveEnrolments
 from fsm3d.web.plots import Plots
 from fsm3d.web.prometheus import registry_for
-from fsm3d.web.rendering import render, render_part
+from fsm3d.web.rendering import render, render_control, render_part
 from fsm3d.web.report import Report, alert_report, asset_report
-from fsm3d.web.signal_charts import Span
+from fsm3d.web.signal_charts import FrequencyRange
 
 _Part = dict[str, Any]
 
 
 class _Choices(BaseModel):
-    channel: Annotated[int, Field(ge=0)] = 0
+    channel: Annotated[int | None, Field(ge=0)] = None
     low_hz: Annotated[float, Field(ge=0)] = 0
     top_hz: Annotated[float, Field(ge=0)] = math.inf
     hours: Annotated[float, Field(gt=0)] = 24
 
     @property
-    def span(self) -> Span:
-        return Span(self.low_hz, self.top_hz)
+    def frequencies(self) -> FrequencyRange:
+        return FrequencyRange(self.low_hz, self.top_hz)
 
 
 class Pages:
-    def __init__(self, operations: Operations) -> None:
+    def __init__(self, operations: Operations, enrolments: LiveEnrolments) -> None:
+        self._enrolments = enrolments
         self._operations = operations
         self._settings = operations.node.settings
         self._plots = Plots(operations, self._settings)
@@ -48,6 +50,7 @@ class Pages:
             "/metrics": self.metrics,
             "/assets/<name>": self.asset,
             "/assets/<name>/live": self.live,
+            "/assets/<name>/enrolment": self.enrolment,
             "/assets/<name>/trends": self.trends,
             "/assets/<name>/alerts": self.alerts,
             "/assets/<name>/bank": self.bank,
@@ -61,7 +64,7 @@ class Pages:
             app.get(path)(view)
 
     def overview(self) -> str:
-        return render("overview.html", node=self._settings.node)
+        return self._page("overview.html")
 
     def tiles(self) -> _Part:
         return _part(tiles=render_part("tiles", self._operations.live.status()))
@@ -71,46 +74,65 @@ class Pages:
         return Response(encode(self._metrics), content_type=content_type)
 
     def asset(self, name: str) -> str:
-        return render("asset.html", node=self._settings.node, asset=self._operations.live.asset_status(name))
+        return self._page("asset.html", asset=self._operations.live.asset_status(name))
 
     def live(self, name: str) -> _Part:
         status, choices = self._operations.live.asset_status(name), _choices()
-        charts = self._plots.live(status, choices.channel, choices.span)
-        return _part(charts, summary=render_part("asset_summary", status)) | {"stale": is_stale(status)}
+        channel = choices.channel or 0
+        return _part(
+            self._plots.live(status, channel, choices.frequencies),
+            storage=render_part("storage", self._operations.node.trouble),
+            summary=render_part("asset_summary", status),
+            channel=render_control("channel_choice", status.channels or 1),
+            levels=render_part("channel_levels", status, channel),
+        ) | {"stale": is_stale(status)}
+
+    def enrolment(self, name: str) -> _Part:
+        status = self._operations.live.asset_status(name)
+        return _part(enrolment=render_control("enrolment", status, self._enrolments.latest(name)))
 
     def trends(self, name: str) -> _Part:
-        return _part(self._plots.trends(name, time.time() - 3600 * _choices().hours))
+        choices = _choices()
+        return _part(
+            self._plots.trends(name, time.time() - 3600 * choices.hours, channel=choices.channel),
+            channel=render_control("trend_choice", self._operations.alerts.trend_channels(name)),
+        )
 
     def alerts(self, name: str) -> _Part:
-        return _part(history=render_part("history", self._operations.alerts.listing(name)))
+        alerts = self._operations.alerts
+        return _part(history=render_part("history", alerts.listing(name), alerts.given_names(name)))
 
     def bank(self, name: str) -> _Part:
         listing = self._operations.bank.listing(name)
         pipeline = self._operations.context.pipeline
         fit = pipeline.monitors[name].fit if pipeline else None
         chart = bank_map(fit.profile) if fit else None
-        return _part({"map": chart} if chart else {}, bank=render_part("bank", listing))
+        return _part({"map": chart} if chart else {}, bank=render_control("editable_bank", listing))
 
     def asset_report(self, name: str) -> Response:
         return _download(asset_report(self._operations, self._settings, name))
 
     def alert(self, alert_id: str) -> str:
         alert = self._operations.alerts.detail(alert_id).alert
-        return render("alert.html", node=self._settings.node, alert=alert)
+        return self._page("alert.html", alert=alert)
 
     def detail(self, alert_id: str) -> _Part:
         detail = self._operations.alerts.detail(alert_id)
         return _part(
-            summary=render_part("alert_summary", detail.alert),
+            storage=render_part("storage", self._operations.node.trouble),
+            summary=render_part("alert_summary", detail.alert, detail.given_name, detail.events[-1:]),
             events=render_part("events", detail.events, detail.lessons),
         )
 
     def signal(self, alert_id: str) -> _Part:
         alert = self._operations.alerts.detail(alert_id).alert
-        return _part(self._plots.captured(alert, _choices().span))
+        return _part(self._plots.captured(alert, _choices().frequencies))
 
     def alert_report(self, alert_id: str) -> Response:
         return _download(alert_report(self._operations, self._settings, alert_id))
+
+    def _page(self, template: str, **values: object) -> str:
+        return render(template, node=self._settings.node, signed_in=g.signed_in, **values)
 
 
 def _choices() -> _Choices:

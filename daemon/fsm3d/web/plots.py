@@ -18,7 +18,7 @@ from fsm3d.operations import Operations
 from fsm3d.operations.live import AssetStatus
 from fsm3d.web.charts import Chart, Tone
 from fsm3d.web.history_charts import trend_charts
-from fsm3d.web.signal_charts import WHOLE, Span, Spectra, signal_charts
+from fsm3d.web.signal_charts import ALL_FREQUENCIES, FrequencyRange, Spectra, signal_charts
 
 _BASELINE_WINDOWS: Final = 8
 _TREND_POINTS: Final = 1000
@@ -32,16 +32,18 @@ class Plots:
         # A stored enrolment never changes, and reading one can take longer than drawing it.
         self._baseline = lru_cache(maxsize=8)(self._read_baseline)
 
-    def live(self, status: AssetStatus, channel: int = 0, span: Span = WHOLE) -> dict[str, Chart]:
+    def live(
+        self, status: AssetStatus, channel: int = 0, frequencies: FrequencyRange = ALL_FREQUENCIES
+    ) -> dict[str, Chart]:
         window = self._operations.live.latest_window(status.name)
         if window is None or status.verdict is None:
             return {}
         severity = next((alert.severity for alert in status.alerts if alert.kind == "machine"), None)
         tone: Tone = severity if severity and status.state in ABNORMAL else "signal"
         healthy = self._operations.bank.healthy_enrolment(status.name, status.verdict.regime)
-        return self._signal(status.name, window, healthy, channel, tone, span)
+        return self._signal(status.name, window, healthy, channel, tone, frequencies)
 
-    def captured(self, alert: AlertRecord, span: Span = WHOLE) -> dict[str, Chart]:
+    def captured(self, alert: AlertRecord, frequencies: FrequencyRange = ALL_FREQUENCIES) -> dict[str, Chart]:
         """The last abnormal second that was kept, on the channel that the evidence points to."""
         if alert.asset not in self._settings.assets or not alert.evidence:
             return {}
@@ -50,10 +52,14 @@ class Plots:
         except UserError:
             return {}
         channel = (alert.evidence.hint or alert.evidence).channel
-        return self._signal(alert.asset, signal, self._healthy_then(alert), channel, alert.severity, span)
+        return self._signal(
+            alert.asset, signal, self._healthy_then(alert), channel, alert.severity, frequencies
+        )
 
-    def trends(self, asset: str, since: float, until: float = math.inf) -> dict[str, Chart]:
-        points = self._operations.alerts.trend(asset, since, until, _TREND_POINTS)
+    def trends(
+        self, asset: str, since: float, until: float = math.inf, channel: int | None = None
+    ) -> dict[str, Chart]:
+        points = self._operations.alerts.trend(asset, since, until, _TREND_POINTS, channel)
         alerts = self._operations.alerts.listing(asset, False, _ALERTS_MARKED)
         return trend_charts(points, alerts, min(until, time.time()))
 
@@ -68,7 +74,13 @@ class Plots:
         )
 
     def _signal(
-        self, asset: str, signal: Signal, enrolment: Enrolment | None, channel: int, tone: Tone, span: Span
+        self,
+        asset: str,
+        signal: Signal,
+        enrolment: Enrolment | None,
+        channel: int,
+        tone: Tone,
+        frequencies: FrequencyRange,
     ) -> dict[str, Chart]:
         if channel >= signal.channels:
             return {}
@@ -76,7 +88,7 @@ class Plots:
         healthy = self._baseline(asset, enrolment, channel) if comparable else None
         window = cut(signal.arrays()[-1], signal.rate_hz)[-1, channel]
         machine = self._settings.assets[asset].machine
-        return signal_charts(window, signal.rate_hz, healthy, machine, tone, span)
+        return signal_charts(window, signal.rate_hz, healthy, machine, tone, frequencies)
 
     def _read_baseline(self, asset: str, enrolment: Enrolment, channel: int) -> Spectra:
         signal = self._operations.bank.signal(asset, enrolment)

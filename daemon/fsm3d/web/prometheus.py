@@ -18,7 +18,7 @@ _Family = type[GaugeMetricFamily | CounterMetricFamily]
 _Gauge, _Counter = GaugeMetricFamily, CounterMetricFamily
 
 _BY_ASSET: Final[list[tuple[_Family, str, str, str]]] = [
-    (_Gauge, "acceleration_rms_g", "levels.rms_g", "RMS acceleration of the loudest channel."),
+    (_Gauge, "acceleration_rms_g", "levels.rms_g", "RMS acceleration, highest of the channels."),
     (_Gauge, "acceleration_peak_g", "levels.peak_g", "Peak acceleration."),
     (_Gauge, "crest_factor", "levels.crest", "Peak over RMS."),
     (_Gauge, "kurtosis", "levels.kurtosis", "3 for noise; impacts raise it."),

@@ -28,11 +28,13 @@ def alert_report(operations: Operations, settings: Settings, alert_id: str) -> R
     detail = operations.alerts.detail(alert_id)
     alert, plots = detail.alert, Plots(operations, settings)
     charts = plots.captured(alert)
+    channels = 1
     if alert.asset in settings.assets:
+        channels = operations.alerts.trend_channels(alert.asset)
         until = alert.cleared_at.timestamp() + _TREND_AROUND_S if alert.cleared_at else math.inf
         charts |= plots.trends(alert.asset, alert.raised_at.timestamp() - _TREND_AROUND_S, until)
     title = f"{alert.node} / {alert.asset}: alert {alert.id}"
-    html = _render("alert_report.html", title, charts, alert=alert, events=detail.events)
+    html = _render("alert_report.html", title, charts, detail=detail, trend_channels=channels)
     return Report(f"{alert.asset}-alert-{alert.id}.html", html)
 
 
@@ -44,7 +46,9 @@ def asset_report(operations: Operations, settings: Settings, name: str | None) -
     values = {
         "asset": asset,
         "alerts": alerts,
+        "given_names": operations.alerts.given_names(asset.name),
         "channel": channel,
+        "trend_channels": operations.alerts.trend_channels(asset.name),
         "bank": operations.bank.listing(asset.name),
     }
     html = _render("asset_report.html", f"{settings.node} / {asset.name}", charts, **values)

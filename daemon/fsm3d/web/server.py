@@ -12,8 +12,10 @@ from werkzeug.exceptions import BadRequest, HTTPException, NotFound
 from fsm3.errors import UserError
 from fsm3d.config.web import WebSettings
 from fsm3d.operations import Operations
+from fsm3d.web.access import PageAccess, page_url
 from fsm3d.web.actions import Actions
 from fsm3d.web.guards import MAX_REQUEST_BYTES, guard
+from fsm3d.web.live_enrolments import LiveEnrolments
 from fsm3d.web.pages import Pages
 from fsm3d.web.rendering import render
 
@@ -27,10 +29,13 @@ class WebServer:
     def __init__(self, settings: WebSettings, operations: Operations) -> None:
         self._settings = settings
         self._stopping = threading.Event()
-        app = Flask(__package__)
-        guard(app, settings)
-        Pages(operations).route(app)
-        Actions(operations, self._stopping).route(app)
+        self._access = PageAccess(settings, operations.node.settings.state_dir)
+        if settings.token_file:
+            self._access.token()  # A mistake in the user's file is named now, and not at the first sign-in.
+        app, enrolments = Flask(__package__), LiveEnrolments(operations, self._stopping)
+        guard(app, settings, self._access)
+        Pages(operations, enrolments).route(app)
+        Actions(operations, enrolments).route(app)
         app.register_error_handler(HTTPException, _refuse)
         app.register_error_handler(UserError, _refuse_user_error)
         app.register_error_handler(ValidationError, _refuse_field)
@@ -42,8 +47,7 @@ class WebServer:
 
     @property
     def url(self) -> str:
-        host, port = self._server.bind_addr[:2]
-        return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        return page_url(*self._server.bind_addr[:2])
 
     def start(self) -> None:
         try:
@@ -53,8 +57,13 @@ class WebServer:
                 f"web: cannot listen on {self._settings.host} port {self._settings.port}: "
                 f"set another host or port under [web] ({error})"
             ) from None
+        try:
+            self._access.ensure_token()
+            self._access.publish_port(self._server.bind_addr[1])
+        except OSError as error:
+            log.error("`fsm3d page` may not sign anyone in until the disk can be written: %s", error)
         self._thread.start()
-        log.info("the page is at %s", self.url)
+        log.info("the page is at %s and `fsm3d page` prints a link that signs in", self.url)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -1,13 +1,15 @@
 """Waveform, spectrum and envelope spectrum of one channel, over the healthy baseline."""
 
 import math
+from dataclasses import replace
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
 
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.shaft import measure_shaft_hz, meshes
-from fsm3cal.evidence.spectra import Spectrum, envelope, spectrum
+from fsm3cal.evidence.spectra import CorrectedSpectrum, Spectrum, corrected_spectrum, envelope
 from fsm3cal.signal.recording import Floats
 from fsm3d.web.charts import Chart, Mark, Series, Tone, rounded
 
@@ -17,42 +19,47 @@ _LOWEST_SHOWN_G: Final = 1e-7
 _SIDEBANDS: Final = (-2, -1, 1, 2)
 
 
-class Span(NamedTuple):
+class FrequencyRange(NamedTuple):
     """The part of a spectrum to show. The narrower it is, the finer its detail."""
 
     low_hz: float = 0.0
     top_hz: float = math.inf
 
 
-WHOLE: Final = Span()
+ALL_FREQUENCIES: Final = FrequencyRange()
 
 
 class Spectra(NamedTuple):
     """Of one channel's windows: each amplitude is (windows, bins)."""
 
-    plain: Spectrum
-    envelope: Spectrum
+    plain: CorrectedSpectrum
+    envelope: CorrectedSpectrum
 
     @classmethod
     def of(cls, windows: Floats, rate_hz: float) -> "Spectra":
-        return cls(spectrum(windows, rate_hz), spectrum(*envelope(windows, rate_hz)))
+        return cls(corrected_spectrum(windows, rate_hz), corrected_spectrum(*envelope(windows, rate_hz)))
 
 
 def signal_charts(
-    signal: Floats, rate_hz: float, healthy: Spectra | None, machine: Machine, tone: Tone, span: Span
+    signal: Floats,
+    rate_hz: float,
+    healthy: Spectra | None,
+    machine: Machine,
+    tone: Tone,
+    frequencies: FrequencyRange,
 ) -> dict[str, Chart]:
-    """signal: (samples,) of one channel. `span` is of the plain spectrum."""
+    """signal: (samples,) of one channel. `frequencies` is of the plain spectrum."""
     signal = np.nan_to_num(signal, nan=0, posinf=0, neginf=0)
     shaft_hz = measure_shaft_hz(machine, signal, rate_hz) or (machine.speed_rpm or 0) / 60
     bearing_marks = _bearing_marks(machine, shaft_hz)
-    envelope_span = Span(0, max([_ENVELOPE_TOP_HZ, *(2.2 * mark.x for mark in bearing_marks)]))
+    envelope_range = FrequencyRange(0, max([_ENVELOPE_TOP_HZ, *(2.2 * mark.x for mark in bearing_marks)]))
     now = Spectra.of(signal[None], rate_hz)
-    plain = _overlaid(now.plain, healthy.plain if healthy else None, span, tone)
-    ringing = _overlaid(now.envelope, healthy.envelope if healthy else None, envelope_span, tone)
+    plain = _overlaid(now.plain, healthy.plain if healthy else None, frequencies, tone)
+    demodulated = _overlaid(now.envelope, healthy.envelope if healthy else None, envelope_range, tone)
     return {
         "waveform": _waveform(signal, rate_hz),
-        "spectrum": Chart("log", "Hz", "g", *plain, _gear_marks(machine, shaft_hz)),
-        "envelope": Chart("line", "Hz", "g", *ringing, bearing_marks),
+        "spectrum": replace(plain, kind="log", marks=_gear_marks(machine, shaft_hz)),
+        "envelope": replace(demodulated, marks=bearing_marks),
     }
 
 
@@ -66,25 +73,27 @@ def _waveform(signal: Floats, rate_hz: float) -> Chart:
     return Chart("line", "s", "g", rounded(kept / rate_hz, 6), [Series("signal", rounded(centred[kept]))])
 
 
-def _overlaid(
-    now: Spectrum, healthy: Spectrum | None, span: Span, tone: Tone
-) -> tuple[list[float | None], list[Series]]:
-    """Each spectrum is thinned to the tallest of neighbouring bins, so that no line is lost."""
-    bins = int(np.clip(span.top_hz / now.bin_hz + 1, 3, now.amplitude.shape[1]))
-    first = int(np.clip(span.low_hz / now.bin_hz, 1, bins - 2))
-    starts = np.arange(first, bins, -(-(bins - first) // _POINTS))
-
-    def thinned(shown: Spectrum) -> list[float | None]:
+def _overlaid(now: CorrectedSpectrum, healthy: Spectrum | None, shown: FrequencyRange, tone: Tone) -> Chart:
+    """Each point is the tallest of neighbouring bins, at its own frequency: no line is lost or moved."""
+    [amplitude], [frequency_hz] = now.amplitude, now.frequency_hz
+    end = int(np.clip(np.ceil(shown.top_hz / now.bin_hz) + 1, 3, len(amplitude)))
+    first = int(np.clip(shown.low_hz / now.bin_hz, 1, end - 2))
+    edges = np.append(np.arange(first, end, -(-(end - first) // _POINTS)), end)
+    tallest = [start + amplitude[start:stop].argmax() for start, stop in pairwise(edges)]
+    series = [Series("signal", _heights(amplitude[tallest]), tone)]
+    if healthy:
         # A baseline recorded at another rate has other bins, and may end sooner.
-        nearest = np.rint(np.arange(bins) * now.bin_hz / shown.bin_hz).astype(int)
-        padded = np.pad(shown.amplitude, ((0, 0), (0, 1)), constant_values=np.nan)
-        tallest = np.maximum.reduceat(padded.take(nearest, axis=1, mode="clip"), starts, axis=1)
+        padded = np.pad(healthy.amplitude, ((0, 0), (0, 1)), constant_values=np.nan)
+        own_edges = np.minimum(np.rint(edges * now.bin_hz / healthy.bin_hz), padded.shape[1] - 1).astype(int)
+        maxima = np.fmax.reduceat(padded, own_edges, axis=1)[:, :-1]
         # Averaging comes last. Otherwise the maxima of mere noise would stand above the baseline.
-        return rounded(np.maximum(tallest.mean(axis=0), _LOWEST_SHOWN_G))
+        series.insert(0, Series("healthy", _heights(maxima.mean(axis=0)), "baseline"))
+    x_range = (first - 1) * now.bin_hz, (end - 1) * now.bin_hz
+    return Chart("line", "Hz", "g", frequency_hz[tallest].round(2).tolist(), series, x_range=x_range)
 
-    centres = (starts + np.append(starts[1:], bins) - 1) / 2
-    baseline = [Series("healthy", thinned(healthy), "baseline")] if healthy else []
-    return rounded(centres * now.bin_hz, 5), [*baseline, Series("signal", thinned(now), tone)]
+
+def _heights(amplitude: Floats) -> list[float | None]:
+    return rounded(np.maximum(amplitude, _LOWEST_SHOWN_G))
 
 
 def _gear_marks(machine: Machine, shaft_hz: float) -> list[Mark]:

@@ -2,17 +2,18 @@ import numpy as np
 import pytest
 
 from fsm3cal.evidence.machine import Machine
+from fsm3cal.signal.windows import window_length
 from fsm3d.history.trends import TrendPoint
 from fsm3d.messages import Alert
 from fsm3d.web.history_charts import trend_charts
-from fsm3d.web.signal_charts import WHOLE, Span, Spectra, signal_charts
+from fsm3d.web.signal_charts import ALL_FREQUENCIES, FrequencyRange, Spectra, signal_charts
 from support.indicators import noise, sine
 
 RATE = 25_600
 
 
-def charts_of(signal, healthy=None, rate_hz=RATE, span=WHOLE, **machine):
-    return signal_charts(signal, rate_hz, healthy, Machine(**machine), "signal", span)
+def charts_of(signal, healthy=None, rate_hz=RATE, frequencies=ALL_FREQUENCIES, **machine):
+    return signal_charts(signal, rate_hz, healthy, Machine(**machine), "signal", frequencies)
 
 
 def point(time, running_s=60):
@@ -30,19 +31,46 @@ def test_thinning_loses_neither_a_lone_impact_nor_a_line():
     assert min(waveform.series[0].y) == -9
     assert waveform.x[np.argmin(waveform.series[0].y)] == pytest.approx(12_345 / RATE, abs=1e-6)
     assert max(spectrum.series[0].y) == pytest.approx(0.5, rel=0.01)
-    assert spectrum.x[np.argmax(spectrum.series[0].y)] == pytest.approx(7001, abs=11)
+    assert spectrum.x[np.argmax(spectrum.series[0].y)] == pytest.approx(7001, abs=0.05)
 
 
-def test_a_narrow_span_parts_a_sideband_from_its_mesh():
+@pytest.mark.parametrize("rate_hz", [48_000, 44_100, 25_641.03])
+@pytest.mark.parametrize("tone_hz", [7.3, 50, 1234.5, 2000.25, 12_345])
+@pytest.mark.parametrize("half_width_hz", [np.inf, 1000, 3])
+def test_a_tone_reads_its_true_frequency_and_height_at_any_zoom(rate_hz, tone_hz, half_width_hz):
+    time = np.arange(window_length(rate_hz)) / rate_hz
+    signal = (1 + 0.3 * np.sin(2 * np.pi * tone_hz * time)).astype(np.float32)
+    shown = FrequencyRange(max(0, tone_hz - half_width_hz), tone_hz + half_width_hz)
+    chart = charts_of(signal, Spectra.of(signal[None], rate_hz), rate_hz, shown)["spectrum"]
+    healthy, now = (series.y for series in chart.series)
+    top = np.argmax(now)
+    assert (chart.x[top], now[top], healthy[top]) == (pytest.approx(tone_hz, abs=0.01), 0.3, 0.3)
+
+
+def test_an_envelope_line_between_bins_reads_true():
+    signal = sine(3000, RATE) * (1 + sine(107.5, RATE, peak=0.4))
+    chart = charts_of(signal)["envelope"]
+    assert max(zip(chart.series[0].y, chart.x, strict=True)) == pytest.approx((0.4, 107.5), abs=0.01)
+
+
+def test_a_narrow_range_parts_a_sideband_from_its_mesh():
     signal = sine(7000, RATE) + sine(7005, RATE, peak=0.1)
-    chart = charts_of(signal, span=Span(6990, 7010))["spectrum"]
-    assert chart.x == list(range(6990, 7011))
+    chart = charts_of(signal, frequencies=FrequencyRange(6990, 7010))["spectrum"]
+    assert chart.x == pytest.approx(range(6990, 7011), abs=0.5)
     assert chart.series[0].y[10:16] == pytest.approx([1, 0.5, 0, 0, 0.05, 0.1], abs=0.001)
 
 
-@pytest.mark.parametrize("span", [Span(0, 0), Span(500, 100), Span(1e9, np.inf), Span(np.inf, np.inf)])
-def test_an_empty_span_still_gives_a_line(span):
-    assert len(charts_of(noise(RATE), span=span)["spectrum"].x) == 2
+@pytest.mark.parametrize(
+    "frequencies",
+    [
+        FrequencyRange(0, 0),
+        FrequencyRange(500, 100),
+        FrequencyRange(1e9, np.inf),
+        FrequencyRange(np.inf, np.inf),
+    ],
+)
+def test_an_empty_range_still_gives_a_line(frequencies):
+    assert len(charts_of(noise(RATE), frequencies=frequencies)["spectrum"].x) == 2
 
 
 def test_more_of_the_healthy_signal_does_not_stand_above_its_baseline():
@@ -54,7 +82,7 @@ def test_a_baseline_from_a_slower_recorder_lines_up_and_ends_where_it_ends():
     chart = charts_of(sine(1000, RATE), Spectra.of(sine(1000, 8000)[None], 8000))["spectrum"]
     healthy, now = (np.array(series.y, float) for series in chart.series)
     assert np.nanargmax(healthy) == np.argmax(now)
-    assert chart.x[np.isnan(healthy).argmax()] == pytest.approx(4000, abs=22)
+    assert chart.x[np.isnan(healthy).argmax()] == pytest.approx(4000, abs=44)
 
 
 def test_mesh_marks_follow_the_true_speed_and_sidebands_their_shafts():
@@ -84,3 +112,12 @@ def test_a_trend_breaks_where_nobody_watched_and_marks_its_alerts():
     assert charts["rms"].x_range[1] == 10_000
     assert [(mark.x, mark.label, mark.tone) for mark in charts["rms"].marks] == [(3700, "wear", "critical")]
     assert "velocity" not in charts
+
+
+def test_a_trend_breaks_at_a_short_outage_too_and_marks_an_unfamiliar_speed():
+    unfamiliar = Alert(
+        kind="monitor", cause="unfamiliar_regime", severity="advisory", state="healthy", raised_at=9
+    )
+    chart = trend_charts([point(0, running_s=20), point(50)], [unfamiliar], until=110)["rms"]
+    assert (chart.x, chart.series[0].y) == ([10, 20, 80], [1, None, 1])
+    assert [mark.tone for mark in chart.marks] == ["unfamiliar"]

@@ -1,9 +1,9 @@
 import base64
+import re
 import subprocess
 import sys
 
 import pytest
-from pydantic import ValidationError
 
 from fsm3.errors import UserError
 from fsm3d.config.web import WebSettings
@@ -37,9 +37,36 @@ def test_the_default_is_loopback():
 @pytest.mark.parametrize(
     "table", [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, {"host": "box"}, {"names": ["box"]}]
 )
-def test_opening_to_the_network_without_a_token_is_refused(table):
-    with pytest.raises(ValidationError, match="set token_file"):
-        WebSettings(**table)
+def test_beyond_loopback_even_looking_needs_the_token(table):
+    assert WebSettings(**table).token_to_read
+
+
+def test_by_default_anyone_on_the_box_may_look_but_every_change_needs_the_token(local):
+    assert {local.fetch(path).status for path in PATHS[:-1]} == {200}
+    rules = local.server._server.wsgi_app.url_map.iter_rules()
+    changes = [re.sub("<.*>", "gearbox", rule.rule) for rule in rules if "POST" in rule.methods]
+    assert "/assets/gearbox/enroll" in changes
+    assert {local.fetch(path, {"healthy": True, "seconds": 1}).status for path in changes} == {401}
+    assert local.operations.bank.listing("gearbox").enrolments == []
+    assert (local.operations.node.settings.state_dir / "page-token").stat().st_mode & 0o777 == 0o660
+
+
+def test_the_printed_link_signs_in_until_the_token_changes(box):
+    box.configure(script(("healthy", 1), speed=1), web={"port": 0})
+    assert "start it" in box.refusal("page")
+    with Served(box) as served:
+        link = box.run("page").stdout.strip().removeprefix(served.url)
+        welcome = served.fetch(f"/{link}")
+        assert (welcome.status, welcome.headers["Location"]) == (303, "/")
+        cookie = welcome.headers["Set-Cookie"].partition(";")[0]
+        assert served.fetch("/assets/gearbox/enroll/dismiss", {}, Cookie=cookie).status == 200
+
+        renewed = box.json("page", "--new-token")["url"].removeprefix(served.url)
+        assert "sign in again" in served.fetch("/assets/gearbox/enroll/dismiss", {}, Cookie=cookie).text
+        assert [served.fetch(f"/{each}").status for each in (link, renewed)] == [401, 303]
+
+        (box.state / "page-token").write_text("")
+        assert served.fetch("/assets/gearbox/enroll/dismiss", {}, Authorization="Bearer ").status == 401
 
 
 @pytest.mark.parametrize(
@@ -61,13 +88,21 @@ def test_only_loopback_names_pass_without_a_token(local, host, status):
 @pytest.mark.parametrize("origin", ["http://other.example", "http://127.0.0.1:1", "null"])
 def test_another_site_can_neither_read_nor_act(local, origin):
     assert local.fetch("/tiles", Origin=origin).status == 403
-    assert local.fetch("/assets/gearbox/enroll", {"healthy": True, "seconds": 1}, Origin=origin).status == 403
+    form = {"healthy": True, "seconds": 1}
+    assert (
+        local.fetch("/assets/gearbox/enroll", form, Origin=origin, Authorization=local.bearer).status == 403
+    )
     assert local.operations.bank.listing("gearbox").enrolments == []
 
 
 def test_a_plain_form_cannot_act_even_if_the_browser_names_no_origin(local):
     form = {"healthy": True, "seconds": 1}
-    assert local.fetch("/assets/gearbox/enroll", form, Content_Type="text/plain").status == 415
+    assert (
+        local.fetch(
+            "/assets/gearbox/enroll", form, Content_Type="text/plain", Authorization=local.bearer
+        ).status
+        == 415
+    )
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -112,6 +147,9 @@ def test_a_port_in_use_is_named_with_the_remedy(local):
         ("/alerts/0/detail", None, 404, "no alert"),
         ("/alerts/0/ack", {}, 400, "no alert"),
         ("/alerts/0/shelve", {"seconds": "inf"}, 400, "limited time"),
+        ("/assets/gearbox/enroll/confirm", {}, 400, "no recording is waiting"),
+        ("/assets/gearbox/bank/remove", {"enrolment": 7}, 400, "the bank has no"),
+        ("/assets/gearbox/trends?channel=3", None, 404, "no trend of channel 3"),
         ("/assets/gearbox/enroll", [], 400, "the request"),
         ("/assets/gearbox/enroll", {"seconds": 1}, 400, "name first"),
         ("/assets/gearbox/enroll", {"fault": "=1+1", "seconds": 1}, 400, "cannot name a fault"),
@@ -120,7 +158,7 @@ def test_a_port_in_use_is_named_with_the_remedy(local):
     ],
 )
 def test_a_bad_request_is_refused_with_its_reason(local, path, form, status, words):
-    refusal = local.fetch(path, form)
+    refusal = local.fetch(path, form, Authorization=local.bearer)
     assert refusal.status == status
     assert words in refusal.text
 

@@ -3,12 +3,15 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import soundfile
 from playwright.sync_api import expect
 
 from support.broker import wait_for
 from support.daemon import script
-from support.web import Served, chromium, drawn, tab
+from support.indicators import noise, sine
+from support.web import Served, chromium, drawn, tab, touch
 
 MARKUP = "x<img src=x onerror=alert(1)></script>"
 PHONE = {"viewport": {"width": 360, "height": 740}}
@@ -35,7 +38,7 @@ def events_of(served, alert_id):
 def test_an_alert_is_found_read_answered_named_and_reported(browser, box, tmp_path):
     with Served(broken_gearbox(box)) as served, tab(browser, served.url) as page:
         alert_id = served.wait_captured_alert()
-        page.goto(served.url)
+        page.goto(served.link)
         page.get_by_role("link", name=re.compile("gearbox.*like no enrolled fault")).click()
         spectrum = drawn(page, "spectrum")
         assert [series["label"] for series in spectrum["series"]] == ["healthy", "signal"]
@@ -52,7 +55,8 @@ def test_an_alert_is_found_read_answered_named_and_reported(browser, box, tmp_pa
         page.get_by_role("button", name="Acknowledge").click()
         expect(page.get_by_role("row", name="acknowledged")).to_contain_text(MARKUP)
         page.get_by_role("button", name="Shelve for").click()
-        expect(page.get_by_text("shelved until")).to_be_visible()
+        expect(page.get_by_role("row", name="shelved")).to_contain_text("for 8 h, until")
+        expect(page.get_by_role("button", name="Shelve for")).to_be_focused()
         assert ("shelved", "night shift (page)", MARKUP) in events_of(served, alert_id)
 
         page.get_by_label("Your name").last.fill("night shift")
@@ -70,10 +74,16 @@ def test_an_alert_is_found_read_answered_named_and_reported(browser, box, tmp_pa
         expect(page.locator("[data-slot=bank]")).to_contain_text(MARKUP)
         assert page.locator("img").count() == 0
 
+        page.get_by_text("Correct a fault's name").click()
+        page.get_by_label("New name").fill("broken tooth")
+        page.get_by_role("button", name="Rename").click()
+        expect(page.locator(".state")).to_have_text("Fault: broken tooth")
+
     with tab(browser, report.as_uri()) as page:
         page.goto(report.as_uri())
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Fault: {MARKUP}")
         assert [series["label"] for series in drawn(page, "spectrum")["series"]] == ["healthy", "signal"]
+        expect(page.get_by_text(f"It was named {MARKUP}.")).to_be_visible()
         assert [mark["label"] for mark in drawn(page, "rms")["marks"]] == [MARKUP]
         assert page.locator("img").count() == 0
 
@@ -81,10 +91,13 @@ def test_an_alert_is_found_read_answered_named_and_reported(browser, box, tmp_pa
 def test_on_a_phone_a_false_alarm_is_stored_only_once_confirmed(browser, box):
     with Served(broken_gearbox(box)) as served, tab(browser, served.url, **PHONE) as page:
         alert_id = served.wait_captured_alert()
+        served.operations.alerts.acknowledge(alert_id, "fitter", "x" * 400)
+        page.goto(served.link)
         for path, chart in (("assets/gearbox", "map"), (f"alerts/{alert_id}", "spectrum")):
             page.goto(served.url + path)
             drawn(page, chart)
             assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.locator("[data-slot=events] table").bounding_box()["width"] < 360
 
         page.get_by_label("Your name").last.fill("fitter")
         page.once("dialog", lambda dialog: dialog.dismiss())
@@ -94,18 +107,24 @@ def test_on_a_phone_a_false_alarm_is_stored_only_once_confirmed(browser, box):
 
         page.on("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="false alarm").click()
-        expect(page.get_by_text("Stored")).to_be_visible()
+        expect(page.get_by_text("Stored")).to_be_in_viewport()
         assert events_of(served, alert_id)[-1][:2] == ("cleared", "fitter (page)")
 
 
 def test_a_machine_is_enrolled_live_and_looks_stale_once_the_monitor_is_gone(browser, box):
     with Served(box.configure(script(("healthy", 1)))) as served, tab(browser, served.url) as page:
-        page.goto(served.url + "assets/gearbox")
-        expect(page.locator(".state")).to_have_text("Not trained yet")
+        page.goto(served.link)
+        page.get_by_role("link", name="Not trained yet").click()
+        expect(page.get_by_role("button", name="Enrol as healthy")).to_be_in_viewport()
         page.get_by_role("button", name="Enrol as healthy").click()
-        expect(page.locator("output")).to_contain_text("Stored 10.0 s of healthy")
+        expect(page.get_by_text("Stored 10.0 s of healthy")).to_be_in_viewport()
         expect(page.locator(".state")).to_have_text("Healthy")
         assert page.locator(".advisory, .warning, .critical").count() == 0
+
+        page.get_by_role("button", name="Undo", exact=True).click()
+        expect(page.locator(".state")).to_have_text("Not trained yet")
+        page.get_by_role("button", name="Bring back").click()
+        expect(page.locator(".state")).to_have_text("Healthy")
 
         served.server.stop()
         expect(page.get_by_role("alert")).to_contain_text("No answer from the monitor since")
@@ -125,27 +144,100 @@ def test_signal_that_has_stopped_is_shown_as_old_on_any_channel(browser, box, mo
         expect(page.locator("[data-chart=waveform]")).to_have_css("opacity", "0.35")
 
         first_channel = drawn(page, "waveform")
-        page.get_by_label("Channel").select_option("1")
+        page.get_by_label(re.compile("^Channel")).select_option("1")
         wait_for(lambda: drawn(page, "waveform") != first_channel, "the other channel")
         page.get_by_label("Spectrum to").select_option("600")
-        wait_for(lambda: drawn(page, "spectrum")["x"][-1] == 600, "the narrower spectrum")
+        wait_for(lambda: drawn(page, "spectrum")["x_range"] == [0, 600], "the narrower spectrum")
 
         plot = page.locator("[data-chart=spectrum] .u-over")
         plot.drag_to(plot, source_position={"x": 300, "y": 50}, target_position={"x": 500, "y": 50})
         wait_for(lambda: 100 < drawn(page, "spectrum")["x"][0] < 200, "the zoomed spectrum")
         plot.dblclick()
-        wait_for(lambda: drawn(page, "spectrum")["x"][0] == 1, "the whole spectrum")
+        wait_for(lambda: drawn(page, "spectrum")["x_range"][0] == 0, "the whole spectrum")
 
 
-def test_a_doubtful_enrolment_is_asked_about_before_it_is_stored(box):
+def test_known_tones_read_true_on_each_channel_and_zoom_by_touch(browser, box):
+    tones = [sine(50, 48_000, peak=0.2) + sine(1234.5, 48_000, peak=0.3), sine(12_345, 48_000)]
+    soundfile.write(
+        box.folder / "tones.wav", np.transpose(tones) + noise((48_000, 2), 0.002), 48_000, "FLOAT"
+    )
+    box.configure({"kind": "replay", "path": "later.wav", "unit": "g", "loop": True})
+    with Served(box) as served, tab(browser, served.url, has_touch=True, **PHONE) as page:
+        page.goto(served.url + "assets/gearbox")
+        expect(page.locator(".state")).to_have_text("No data")
+        (box.folder / "tones.wav").rename(box.folder / "later.wav")
+        legend, plot = (page.locator(f"[data-chart=spectrum] .u-{part}") for part in ("legend", "over"))
+        expect(legend).to_have_text(re.compile(r"1234\.5 Hz.*0\.3 g"))
+        expect(page.locator("[data-slot=levels]")).to_have_text(re.compile(r"Channel 0\s+RMS0\.255 g"))
+        plot.tap(position={"x": 2, "y": 50})
+        expect(legend).to_have_text(re.compile(r"at50\.0 Hz.*0\.2 g"))
+
+        page.get_by_label(re.compile("^Channel")).select_option("1")
+        expect(page.locator("[data-slot=levels]")).to_have_text(re.compile(r"Channel 1\s+RMS0\.707 g"))
+        page.get_by_label("Levels of").select_option("0")
+        wait_for(lambda: drawn(page, "rms")["series"][1]["y"][0] == 0.255, "the quiet channel's trend")
+        expect(page.get_by_label(re.compile("^Channel"))).to_have_value("0")
+
+        touch(page, plot, [0.25], [0.4], [0.5])
+        wait_for(
+            lambda: drawn(page, "spectrum")["x_range"] == pytest.approx([6000, 12_000], abs=100),
+            "a drag's zoom",
+        )
+        touch(page, plot, [0.4, 0.6], [0.3, 0.7], [0.2, 0.8])
+        wait_for(
+            lambda: drawn(page, "spectrum")["x_range"] == pytest.approx([8000, 10_000], abs=100),
+            "a pinch's zoom",
+        )
+        page.get_by_role("button", name="Zoom out").click()
+        wait_for(lambda: drawn(page, "spectrum")["x_range"] == [0, 24_000], "the whole spectrum")
+
+
+def test_the_worst_asset_moves_first_and_keeps_the_focus_until_the_token_changes(browser, box):
+    assets = {name: {"source": "daq"} for name in ("fan", "gearbox")}
+    box.configure(script(("healthy", 1), speed=2), assets=assets)
+    with Served(box, names=["box"]) as served, tab(browser, served.url) as page:
+        served.wait_windows(1)
+        page.goto(served.link)
+        tiles = page.locator(".tiles a")
+        tiles.filter(has_text="fan").focus()
+        for trouble, names in (("damaged", ["gearbox", "fan"]), (None, ["fan", "gearbox"])):
+            served.operations.context.pipeline.monitors["gearbox"].report("bank", "warning", trouble)
+            expect(tiles.locator("h2")).to_have_text(names)
+            expect(tiles.filter(has_text="fan")).to_be_focused()
+
+        served.access.renew_token()
+        expect(page.get_by_role("alert")).to_contain_text("sign in again")
+
+
+def test_a_running_enrolment_outlives_a_reload_and_can_be_cancelled(browser, box):
+    with Served(box.configure(script(("healthy", 1), speed=1))) as served, tab(browser, served.url) as page:
+        page.goto(served.url + "assets/gearbox")
+        page.get_by_label("Seconds").fill("100")
+        page.get_by_role("button", name="Enrol as healthy").click()
+        expect(page.locator("output")).to_contain_text("Sign in first")
+
+        page.goto(served.link)
+        page.goto(served.url + "assets/gearbox")
+        page.get_by_label("Seconds").fill("100")
+        page.get_by_role("button", name="Enrol as healthy").click()
+        expect(page.get_by_text("Recording healthy")).to_be_visible()
+        page.reload()
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.locator("output")).to_contain_text("nothing was stored")
+        feed = served.operations.context.pipeline.monitors["gearbox"].feed
+        wait_for(lambda: not feed._listeners, "the recording to end")
+        assert served.operations.bank.listing("gearbox").enrolments == []
+
+
+def test_a_doubtful_enrolment_is_held_until_it_is_confirmed(box):
     box.configure(
         script(("healthy", 1), speed=20), asset={"machine": {"limits": {"rms_g": {"warning": 0.01}}}}
     )
     with Served(box) as served:
-        form = {"healthy": True, "seconds": 3}
-        assert "may not be healthy" in served.json("/assets/gearbox/enroll", form)["question"]
+        served.json("/assets/gearbox/enroll", {"healthy": True, "seconds": 3})
+        assert "may not be healthy" in served.json("/assets/gearbox/enrolment")["slots"]["enrolment"]
         assert served.operations.bank.listing("gearbox").enrolments == []
-        assert "Stored 3.0 s" in served.json("/assets/gearbox/enroll", form | {"confirmed": True})["message"]
+        assert "Stored 3.0 s" in served.json("/assets/gearbox/enroll/confirm", {})["message"]
 
 
 def test_stopping_does_not_wait_for_a_long_enrolment(box):

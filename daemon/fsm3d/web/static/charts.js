@@ -2,6 +2,7 @@
 "use strict";
 
 const plots = new Map();
+const REACH_PX = matchMedia("(pointer: coarse)").matches ? 8 : 5;
 const MAP_SHAPES = ["●", "▲", "■", "◆", "✚", "▼", "✖", "★"];
 // From this many seconds between ticks: the label, then the second line that starts a new year, month and day.
 const TIME_TICKS = [
@@ -12,7 +13,7 @@ const TIME_TICKS = [
 ];
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const short = (value) => (value == null ? "–" : String(Number(value.toPrecision(4))));
+const short = (value, digits = 4) => (value == null ? "–" : String(Number(value.toPrecision(digits))));
 const localTime = (date, timeStyle = "medium") => date.toLocaleString([], { dateStyle: "medium", timeStyle, hourCycle: "h23" });
 
 function localiseTimes(root) {
@@ -83,16 +84,23 @@ function drawMap(plot) {
 
 function lineOptions(chart) {
   const axis = { stroke: colour("muted"), font: "11px system-ui", grid: { stroke: colour("grid"), width: 1 }, ticks: { show: false } };
-  const withUnit = (unit) => (_, value) => (value == null ? "–" : `${short(value)} ${unit}`);
+  const spectral = chart.x_unit === "Hz";
+  // While nothing is pointed at, a spectrum's legend reads its tallest line.
+  const legend = (series, format) => (plot, value, _, at) => {
+    const idle = at == null && spectral;
+    if (idle) value = plot.data[series]?.[tallest(plot, plot.scales.x.min, plot.scales.x.max)];
+    return value == null ? "–" : `${format(value)}${idle && series === 0 ? " (the tallest line)" : ""}`;
+  };
+  const position = (x) => (trend ? localTime(new Date(x * 1000)) : `${spectral ? x.toFixed(1) : short(x, 6)} ${chart.x_unit}`);
   const trend = chart.kind === "trend";
   // Levels start at zero, so that noise does not look like news.
   const fromZero = (_, least, most) => (least < 0 ? uPlot.rangeNum(least, most, 0.1, true) : [0, Math.max(most, chart.limit) * 1.15 || 1]);
   return {
     padding: [28, 16, 0, 0],
-    cursor: { y: false, points: { show: false } },
+    cursor: { y: false, points: { show: false }, ...(spectral && { dataIdx: nearestLine }) },
     scales: { x: { time: trend }, y: chart.kind === "log" ? { distr: 3 } : { range: fromZero } },
     axes: [
-      { ...axis, size: trend ? 40 : 26, space: trend ? 70 : 44, values: trend ? TIME_TICKS : (_, ticks) => ticks.map(short) },
+      { ...axis, size: trend ? 40 : 26, space: trend ? 70 : 52, values: trend ? TIME_TICKS : (_, ticks) => ticks.map((tick) => short(tick, 8)) },
       {
         ...axis,
         size: 54,
@@ -102,18 +110,31 @@ function lineOptions(chart) {
       },
     ],
     series: [
-      { label: "at", value: trend ? (_, time) => (time == null ? "–" : localTime(new Date(time * 1000))) : withUnit(chart.x_unit) },
-      ...chart.series.map((series) => ({
+      { label: "at", value: legend(0, position) },
+      ...chart.series.map((series, index) => ({
         label: series.label,
         stroke: colour(series.tone),
         fill: series.tone === "baseline" ? colour("baseline") : undefined,
         width: trend ? 1.5 : 1,
         points: { show: false, filter: trend ? isolatedPoints : undefined, size: 4, fill: colour(series.tone) },
-        value: withUnit(chart.y_unit),
+        value: legend(index + 1, (y) => `${short(y)} ${chart.y_unit}`),
       })),
     ],
     hooks: { draw: [drawMarks] },
   };
+}
+
+// The index of the signal's greatest value between two frequencies, if there is any.
+function tallest(plot, low, high) {
+  const [xs, ys] = [plot.data[0], plot.data.at(-1)];
+  const within = xs.flatMap((x, at) => (x >= low && x <= high ? [at] : []));
+  return within.reduce((best, at) => (ys[at] > ys[best] ? at : best), within[0]);
+}
+
+// A line is thinner than anyone can point, so the cursor takes the tallest within reach.
+function nearestLine(plot, _, closest) {
+  const [low, high] = [-REACH_PX, REACH_PX].map((side) => plot.posToVal(plot.cursor.left + side, "x"));
+  return closest == null ? null : (tallest(plot, low, high) ?? closest);
 }
 
 // A logarithmic axis shows only powers of ten.
@@ -164,18 +185,14 @@ function drawChart(element, chart) {
     plot = new uPlot({ ...sizeOf(element), ...(chart.kind === "map" ? mapOptions : lineOptions)(chart) }, data, element);
     plots.set(element, plot);
     resizer.observe(element);
-    const zoom = (range) => {
-      plot.zoom = range;
-      element.dispatchEvent(new Event("zoom", { bubbles: true }));
-    };
-    plot.hooks.setSelect = [({ select: { left, width } }) => width && zoom([left, left + width].map((x) => plot.posToVal(x, "x")))];
-    plot.over.addEventListener("dblclick", () => zoom(undefined));
+    if (chart.kind !== "map") enableZoom(element, plot);
   }
   Object.assign(plot, { chart, layout });
   // New data must not undo the reader's zoom.
-  const [min, max] = plot.zoom ?? chart.x_range ?? [];
+  const [min, max] = zooms.get(element) ?? chart.x_range ?? [];
   plot.setData(data, min === undefined);
   if (min !== undefined) plot.setScale("x", { min, max });
+  element.parentNode.querySelector(".unzoom").hidden = !zooms.has(element);
 }
 
 function drawCharts(elements, charts) {
