@@ -1,4 +1,4 @@
-"""The story that the demo tells, through the commands and topics that a user would use."""
+"""The demo's steps, through the commands and topics that a user would use."""
 
 import json
 import os
@@ -19,12 +19,12 @@ from fsm3d.config.settings import MqttSettings
 from fsm3d.demo.broker import free_port, start_broker
 from fsm3d.mqtt.link import make_client
 
-PATIENCE_S = 120
+TIMEOUT_S = 120
 ALERTS = "fsm3d/demo/gearbox/alert"
 METRICS = "fsm3d/demo/gearbox/metrics"
 
 
-def run_tour(*, stay: bool) -> None:
+def run_demo(*, stay: bool) -> None:
     _say("Starting a broker and the daemon. The gearbox is simulated, and plays at twice real time.")
     with tempfile.TemporaryDirectory(prefix="fsm3d-demo-") as folder:
         broker_port, page_port = start_broker(), free_port()
@@ -32,19 +32,20 @@ def run_tour(*, stay: bool) -> None:
         template = Template(files("fsm3d.demo").joinpath("demo.toml").read_text(encoding="utf-8"))
         config.write_text(template.substitute(broker_port=broker_port, page_port=page_port), encoding="utf-8")
         with _daemon(config) as daemon:
-            tour = _Tour(config, daemon, broker_port)
-            tour.tell()
+            walkthrough = _Walkthrough(config, daemon, broker_port)
+            walkthrough.run()
             if not stay:
                 _say("`fsm3d demo --stay` also serves the live page, and `fsm3d init` starts your own.")
                 return
-            _say(f"The page is at http://127.0.0.1:{page_port}, and Ctrl-C ends the demo.")
+            _say("The tooth stays chipped. This link opens the page, and Ctrl-C ends the demo.")
+            walkthrough.command("page")
             print(f"Commands reach this daemon after: export FSM3D_CONFIG={config}", flush=True)
             while True:
-                event = tour.receive(ALERTS, patience_s=float("inf"))
+                event = walkthrough.receive(ALERTS, timeout_s=float("inf"))
                 print(f"{ALERTS}: {event['event']} {event['label'] or event['state']}", flush=True)
 
 
-class _Tour:
+class _Walkthrough:
     def __init__(self, config: Path, daemon: "subprocess.Popen[bytes]", broker_port: int) -> None:
         self._config = config
         self._daemon = daemon
@@ -55,21 +56,21 @@ class _Tour:
         client.subscribe([(ALERTS, 1), (METRICS, 0)])
         client.loop_start()
 
-    def tell(self) -> None:
+    def run(self) -> None:
         self.receive(METRICS)
         _say("1. The gearbox runs well, so teach the monitor what healthy is.")
-        self._command("enroll", "--healthy", "--seconds", "6")
+        self.command("enroll", "--healthy", "--seconds", "6")
         _say("2. Soon a tooth chips. The monitor has never met that, but sees that something is wrong.")
         alert = self._machine_event("raised")
         print(f"{ALERTS}: raised, state {alert['state']}, id {alert['id']}", flush=True)
         self._machine_event("cleared")
         _say("3. The gear is changed, and the alert clears. Name the fault from the signal that it kept.")
-        self._command("enroll", "--fault", "chipped_tooth", "--from-alert", alert["id"])
+        self.command("enroll", "--fault", "chipped_tooth", "--from-alert", alert["id"])
         _say(f"4. Another tooth chips. This is what a subscriber to {ALERTS} receives:")
         print(json.dumps(self._machine_event("raised"), indent=2), flush=True)
 
-    def receive(self, topic: str, patience_s: float = PATIENCE_S) -> dict[str, Any]:
-        deadline = time.monotonic() + patience_s
+    def receive(self, topic: str, timeout_s: float = TIMEOUT_S) -> dict[str, Any]:
+        deadline = time.monotonic() + timeout_s
         while self._daemon.poll() is None and time.monotonic() < deadline:
             try:
                 heard, payload = self._messages.get(timeout=1)
@@ -77,15 +78,15 @@ class _Tour:
                 continue
             if heard == topic:
                 return json.loads(payload)
-        last_words = self._config.with_suffix(".log").read_text(encoding="utf-8").splitlines()[-1:]
-        raise UserError(f"nothing came on {topic}; the daemon's log ends: {''.join(last_words)}")
+        last_line = self._config.with_suffix(".log").read_text(encoding="utf-8").splitlines()[-1:]
+        raise UserError(f"nothing came on {topic}; the daemon's log ends: {''.join(last_line)}")
 
     def _machine_event(self, name: str) -> dict[str, Any]:
         while (event := self.receive(ALERTS))["event"] != name or event["kind"] != "machine":
             pass
         return event
 
-    def _command(self, *arguments: str) -> None:
+    def command(self, *arguments: str) -> None:
         print("$ fsm3d", *arguments, flush=True)
         if _fsm3d(self._config, *arguments).wait():
             raise UserError("the demo cannot go on without that command")
