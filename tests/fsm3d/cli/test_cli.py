@@ -3,7 +3,9 @@ import sys
 from importlib import metadata
 
 import pytest
+from typer.testing import CliRunner
 
+from fsm3d import cli
 from support.daemon import script
 
 
@@ -47,6 +49,22 @@ def test_cuda_without_a_gpu_is_a_clear_error(box, monkeypatch):
 )
 def test_a_mistake_gets_one_plain_line(box, arguments, message):
     assert message in box.configure(script(("healthy", 1))).refusal(*arguments)
+
+
+def test_help_groups_the_commands_by_job_and_loses_none():
+    app = cli.build_app()
+    app.command("newcomer")(lambda: None)
+    shown = CliRunner().invoke(app, ["--help"]).output
+    order = [
+        "Set up a box",
+        "│ init ",
+        "│ doctor ",
+        "Teach the",
+        "│ enroll ",
+        "Other commands",
+        "│ newcomer ",
+    ]
+    assert sorted(order, key=shown.index) == order
 
 
 def test_the_version_is_the_packages():
