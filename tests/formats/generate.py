@@ -7,13 +7,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import tomli_w
+
 from fsm3cal.bank import archive
 from fsm3cal.bank import store as bank
 from fsm3cal.evidence.types import Evidence, Levels
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
 from fsm3d.alerts.manager import Observation
-from fsm3d.config.settings import Settings
+from fsm3d.commissioning import backup
+from fsm3d.config.loading import load_settings
 from fsm3d.history import store
 from fsm3d.node import NodeState
 from fsm3d.sources.simulator import simulate
@@ -22,8 +25,11 @@ RATE_HZ = 2000
 
 
 def fill(folder):
-    table = {"node": "box", "state_dir": folder, "mqtt": {}, "sources": {"rig": {"kind": "simulator"}}}
-    settings = Settings.model_validate(table | {"assets": {"gearbox": {"source": "rig"}}})
+    table = {"node": "box", "state_dir": ".", "mqtt": {}, "sources": {"rig": {"kind": "simulator"}}}
+    (config := folder / "fsm3d.toml").write_text(
+        tomli_w.dumps(table | {"assets": {"gearbox": {"source": "rig"}}})
+    )
+    settings = load_settings(config)
     node = NodeState(settings, store.Store(folder, fall_back=False))
     asset = node.asset("gearbox")
     for condition in ("healthy", "broken_tooth"):
@@ -43,6 +49,7 @@ def fill(folder):
     )
     node.trends.add("gearbox", verdict, levels, 60)
     node.trends.flush()
+    backup.write_backup(settings, config, folder / "backup.zip")
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -51,6 +58,7 @@ with tempfile.TemporaryDirectory() as scratch:
         ("assets/gearbox/bank.sqlite", f"bank-{bank.FORMAT.version}.sqlite"),
         ("history.sqlite", f"history-{store.FORMAT.version}.sqlite"),
         ("archive.zip", f"archive-{archive.VERSION}.zip"),
+        ("backup.zip", f"backup-{backup.VERSION}.zip"),
     ]:
         if not (sample := Path(__file__).with_name(name)).exists():
             shutil.copyfile(Path(scratch, made), sample)

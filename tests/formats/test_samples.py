@@ -8,6 +8,8 @@ import pytest
 from fsm3cal.bank import archive
 from fsm3cal.bank import store as bank
 from fsm3d import Asset
+from fsm3d.commissioning import backup
+from fsm3d.commissioning.restore import restore_backup
 from fsm3d.history import store
 from fsm3d.history.alerts import AlertLog
 from fsm3d.history.captures import Captures
@@ -43,7 +45,17 @@ def test_a_bank_archive(tmp_path, version):
 @pytest.mark.parametrize("version", range(1, store.FORMAT.version + 1))
 def test_a_history(tmp_path, version):
     shutil.copyfile(SAMPLES / f"history-{version}.sqlite", tmp_path / "history.sqlite")
-    history = store.Store(tmp_path, fall_back=False)
+    assert_remembered(store.Store(tmp_path, fall_back=False))
+
+
+@pytest.mark.parametrize("version", range(1, backup.VERSION + 1))
+def test_a_backup(tmp_path, version):
+    restore_backup(SAMPLES / f"backup-{version}.zip", tmp_path / "fsm3d.toml", None, confirm=pytest.fail)
+    assert_taught(Asset(tmp_path / "assets" / "gearbox"))
+    assert_remembered(store.Store(tmp_path, fall_back=False))
+
+
+def assert_remembered(history):
     log = AlertLog(history, queue_events=True)
     [case] = log.open_cases("gearbox")
     assert (case.alert.label, case.places) == ("broken_tooth", {("r1", True)})

@@ -29,6 +29,13 @@ def operations(settings: Settings, *, write: bool = False) -> AbstractContextMan
     return connect(settings, write=write)
 
 
+def daemon_runs(settings: Settings) -> bool:
+    from fsm3d.control.folder import StateFolder
+
+    with closing(StateFolder(settings.state_dir)) as folder:
+        return folder.has_daemon()
+
+
 def listen(ops: Operations, asset: str) -> Generator[Chunk, None, None]:
     """The live signal, with a warning at the end if its source looks untrustworthy by then."""
     trouble = None

@@ -1,5 +1,6 @@
 """The `[web]` table."""
 
+import socket
 from ipaddress import ip_address
 
 from pydantic import Field
@@ -28,3 +29,10 @@ class WebSettings(Section):
     def token_to_read(self) -> bool:
         """A change always needs the token. Looking needs none on loopback, unless `token_file` is set."""
         return bool(self.token_file or self.names) or not is_loopback(self.host)
+
+    def url(self, port: int) -> str:
+        """Where a browser finds the page, once it listens on this port."""
+        host = self.host
+        if host in ("0.0.0.0", "::", ""):
+            host = next(iter(self.names), socket.gethostname())
+        return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -125,6 +125,13 @@ class Store:
             file.close()
 
 
+def start_sequences_over(database: Database) -> None:
+    """For a restored history. Its box may have gone on to higher numbers, so it needs a new store id."""
+    with database.transaction():
+        database.query("UPDATE store SET id = lower(hex(randomblob(8)))")
+        database.query("DELETE FROM sequences")
+
+
 def _check_usable(file: Database) -> None:
     file.verify()
     with file.transaction():

@@ -65,6 +65,12 @@ class AlertOperations(Group):
     def trend_channels(self, asset: str | None) -> int:
         return self._node.trends.channels(self._name(asset))
 
+    def save_history(self) -> None:
+        """Write the trend points that wait in memory, so that the history's file is whole."""
+        self._node.trends.flush()
+        if trouble := self._node.store.trouble:
+            raise UserError(trouble)
+
     def acknowledge(self, alert_id: str, by: str, note: str = "") -> AlertRecord:
         return self._answer(
             alert_id, lambda lifecycle: lifecycle.acknowledge(alert_id, check_note(by), check_note(note))

@@ -1,7 +1,6 @@
 """The page's token, and the link that signs a browser in with it."""
 
 import secrets
-import socket
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
@@ -54,12 +53,10 @@ class PageAccess:
         if not self._settings.port:
             self._write(PORT_FILE, str(port), replace=True)
 
-    def sign_in_link(self) -> str:
+    def sign_in_link(self, address: str | None = None) -> str:
+        """`address` is where people reach the page, if not where it listens."""
         self.ensure_token()
-        host = self._settings.host
-        if host in ("0.0.0.0", "::", ""):
-            host = next(iter(self._settings.names), socket.gethostname())
-        return f"{page_url(host, self._port())}?{urlencode({'token': self.token()})}"
+        return f"{address or self._settings.url(self._port())}?{urlencode({'token': self.token()})}"
 
     def _port(self) -> int:
         try:
@@ -72,7 +69,3 @@ class PageAccess:
         with written_whole(self._state_dir / name, replace=replace) as draft:
             draft.write_text(f"{line}\n")
             share(draft, like=self._state_dir)
-
-
-def page_url(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -12,7 +12,7 @@ from werkzeug.exceptions import BadRequest, HTTPException, NotFound
 from fsm3.errors import UserError
 from fsm3d.config.web import WebSettings
 from fsm3d.operations import Operations
-from fsm3d.web.access import PageAccess, page_url
+from fsm3d.web.access import PageAccess
 from fsm3d.web.actions import Actions
 from fsm3d.web.guards import MAX_REQUEST_BYTES, guard
 from fsm3d.web.live_enrolments import LiveEnrolments
@@ -47,7 +47,7 @@ class WebServer:
 
     @property
     def url(self) -> str:
-        return page_url(*self._server.bind_addr[:2])
+        return self._settings.url(self._server.bind_addr[1])
 
     def start(self) -> None:
         try:

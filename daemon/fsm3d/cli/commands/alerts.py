@@ -49,8 +49,11 @@ def show(alert_id: IdArgument, as_json: JsonOption = False, config: ConfigOption
     if as_json:
         print(detail.model_dump_json())
         return
+    from fsm3d.web.wording import event_detail
+
     for event in detail.events:
-        print(local_time(event.time.timestamp()), event.describe())
+        more = event_detail(event) if event.event in ("shelved", "cleared") else None
+        print(local_time(event.time.timestamp()), "; ".join(filter(None, [event.describe(), more])))
     for lesson in detail.lessons:
         print(lesson)
     if detail.alert.evidence:

@@ -1,4 +1,3 @@
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -6,7 +5,7 @@ import typer
 from fsm3.errors import UserError
 from fsm3d.cli.options import ConfigOption, JsonOption
 from fsm3d.cli.output import print_json, warn
-from fsm3d.cli.session import settings_of
+from fsm3d.cli.session import daemon_runs, settings_of
 
 app = typer.Typer()
 
@@ -20,18 +19,16 @@ def page(
     config: ConfigOption = None,
 ) -> None:
     """Print a link that opens the page and signs you in."""
-    from fsm3d.control.folder import StateFolder
     from fsm3d.web.access import PageAccess
 
     settings = settings_of(config)
     if settings.web is None:
         raise UserError("the page is off: add a line with [web] to the configuration, and reload the daemon")
-    with closing(StateFolder(settings.state_dir)) as folder:
-        running = folder.has_daemon()
+    running = daemon_runs(settings)
     access = PageAccess(settings.web, settings.state_dir)
     if new_token:
         access.renew_token()
-    link = access.sign_in_link()
+    link = access.sign_in_link(str(settings.page_url) if settings.page_url else None)
     print_json({"url": link}) if as_json else print(link)
     if not running:
         warn("the daemon is not running, so the link opens nothing yet")
