@@ -74,7 +74,8 @@ def corrected_spectrum(signal: Floats, rate_hz: float) -> CorrectedSpectrum:
 def _hann_amplitude(signal: Floats, length: int) -> Floats:
     samples = signal.shape[-1]
     hann = np.hanning(samples + 1)[:-1].astype(np.float32)
-    centred = signal - signal.mean(axis=-1, keepdims=True)
+    # Weighted like the signal, since a plain mean would leave a false line in the first bin.
+    centred = signal - np.average(signal, axis=-1, weights=hann, keepdims=True)
     return np.abs(fft.rfft(centred * hann, length)) * (4 / samples)
 
 

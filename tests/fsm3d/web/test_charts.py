@@ -53,6 +53,11 @@ def test_an_envelope_line_between_bins_reads_true():
     assert max(zip(chart.series[0].y, chart.x, strict=True)) == pytest.approx((0.4, 107.5), abs=0.01)
 
 
+def test_a_tone_outside_the_envelope_band_leaves_no_false_line_at_1_hz():
+    [heights] = (series.y for series in charts_of(sine(1234.5, RATE) + noise(RATE, 0.002))["envelope"].series)
+    assert heights[0] < 5 * np.median(heights)
+
+
 def test_a_narrow_range_parts_a_sideband_from_its_mesh():
     signal = sine(7000, RATE) + sine(7005, RATE, peak=0.1)
     chart = charts_of(signal, frequencies=FrequencyRange(6990, 7010))["spectrum"]

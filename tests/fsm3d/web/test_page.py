@@ -108,6 +108,7 @@ def test_on_a_phone_a_false_alarm_is_stored_only_once_confirmed(browser, box):
         page.on("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="false alarm").click()
         expect(page.get_by_text("Stored")).to_be_in_viewport()
+        expect(page.get_by_text("It was marked as a false alarm.")).to_be_visible()
         assert events_of(served, alert_id)[-1][:2] == ("cleared", "fitter (page)")
 
 
@@ -238,6 +239,15 @@ def test_a_doubtful_enrolment_is_held_until_it_is_confirmed(box):
         assert "may not be healthy" in served.json("/assets/gearbox/enrolment")["slots"]["enrolment"]
         assert served.operations.bank.listing("gearbox").enrolments == []
         assert "Stored 3.0 s" in served.json("/assets/gearbox/enroll/confirm", {})["message"]
+
+
+def test_storage_trouble_is_shown_where_an_answer_is_given(box):
+    box.configure(script(("healthy", 1), speed=1)).state.mkdir()
+    (box.state / "history.sqlite").write_text("not a database, " * 100)
+    with Served(box) as served:
+        [alert] = wait_for(served.operations.alerts.listing, "the storage alert")
+        assert "is damaged" in served.json(f"/alerts/{alert.id}/detail")["slots"]["storage"]
+        assert "NOT stored" in served.json(f"/alerts/{alert.id}/ack", {"by": "fitter"})["message"]
 
 
 def test_stopping_does_not_wait_for_a_long_enrolment(box):

@@ -103,7 +103,7 @@ function lineOptions(chart) {
       { ...axis, size: trend ? 40 : 26, space: trend ? 70 : 52, values: trend ? TIME_TICKS : (_, ticks) => ticks.map((tick) => short(tick, 8)) },
       {
         ...axis,
-        size: 54,
+        size: 62,
         grid: { ...axis.grid, filter: (_, ticks) => ticks.map((tick) => (isShown(chart, tick) ? tick : null)) },
         filter: (_, ticks) => ticks,
         values: (_, ticks) => ticks.map((tick) => (isShown(chart, tick) ? short(tick) : "")),
