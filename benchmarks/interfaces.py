@@ -38,14 +38,14 @@ def fill(box: Box, enrolments: int, alerts: int, trend_days: int) -> None:
     for _ in range(enrolments):
         node.asset("gearbox").enroll("healthy", fresh(), RATE_HZ)
     unknown = Verdict("unknown")
-    witness, alerts = (
+    witness, manager = (
         Observation(unknown, Evidence(levels=LEVELS, healthy=LEVELS)),
         node.alert_managers["gearbox"],
     )
     with node.store.run(lambda database: database.transaction()):
         for _ in range(alerts):
-            alerts.apply(lambda machine: machine.observe(unknown, 5), lambda _: witness)
-            alerts.apply(lambda machine: machine.clear(machine.cases["machine"].alert.id, "operator", ""))
+            manager.apply(lambda machine: machine.observe(unknown, 5), lambda _: witness)
+            manager.apply(lambda machine: machine.clear(machine.cases["machine"].alert.id, "operator", ""))
         for _ in range(trend_days):
             for _ in range(1440):
                 node.trends.add("gearbox", unknown, LEVELS, 60)

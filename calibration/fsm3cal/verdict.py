@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
-State = Literal["healthy", "fault", "unknown", "off", "sensor_fault", "no_data", "untrained"]
+State = Literal["healthy", "unfamiliar", "fault", "unknown", "off", "sensor_fault", "no_data", "untrained"]
 
 HEALTHY: Final = "healthy"
+UNFAMILIAR: Final = "unfamiliar"
 ABNORMAL: Final = ("fault", "unknown")
 
 
@@ -32,3 +33,7 @@ class Verdict:
     """A few samples hit the sensor's limit: too few to withhold the verdict."""
     start_s: float = 0.0
     """Where the window starts in the signal."""
+    speed_rpm: float | None = None
+    """As told, or else as measured against an enrolment whose speed was told."""
+    load: float | None = None
+    """As told, in any unit."""

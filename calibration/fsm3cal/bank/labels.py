@@ -11,17 +11,26 @@ from fsm3cal.verdict import HEALTHY, State
 MAX_LABEL_LENGTH = 64
 MAX_NOTE_LENGTH = 500
 
+_INVISIBLE_SPELLING = dict.fromkeys(map(ord, "\u00ad\u061c\u180e\u200b\u200c\u200d\u200e\u200f\u2060"))
+"""Joiners, word breaks and direction marks, which scripts such as Persian, Sinhala and Khmer are typed with.
+Controls that reorder the text around them are not among these."""
+
+
+def _visible(text: str) -> str:
+    """NFKC also turns wide and no-break spaces into plain ones."""
+    return unicodedata.normalize("NFKC", text).translate(_INVISIBLE_SPELLING)
+
 
 def spelling_key(label: str) -> str:
     """Equal for `Chipped Tooth`, `chipped-tooth` and `chipped_tooth`."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", label).strip().casefold())
+    return re.sub(r"[\s_-]+", "_", _visible(label).strip().casefold())
 
 
 def resolve_label(text: str, known: Iterable[str] = ()) -> str:
     """Return the spelling that `known` already has for this name, or else the checked name itself."""
     label = text.strip()
     # A leading letter or digit keeps the name from being a spreadsheet formula or a command option.
-    if not (label[:1].isalnum() and label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
+    if not (label[:1].isalnum() and _visible(label).isprintable() and len(label) <= MAX_LABEL_LENGTH):
         raise UserError(
             f"{text[: MAX_LABEL_LENGTH + 1]!r} cannot name a fault: start with a letter or digit, "
             f"and use at most {MAX_LABEL_LENGTH} printable characters"
@@ -42,6 +51,6 @@ def resolve_fault(text: str, known: Iterable[str] = ()) -> str:
 def check_note(text: str) -> str:
     """Free text that is safe to show on a terminal."""
     note = " ".join(text.split())
-    if not note.isprintable() or len(note) > MAX_NOTE_LENGTH:
+    if not _visible(note).isprintable() or len(note) > MAX_NOTE_LENGTH:
         raise UserError(f"{text[:40]!r} is refused: use at most {MAX_NOTE_LENGTH} printable characters")
     return note

@@ -11,7 +11,7 @@ from fsm3.errors import UserError
 from fsm3cal.bank.store import Enrolment
 from fsm3cal.signal.stored import Signal
 from fsm3cal.signal.windows import cut
-from fsm3cal.verdict import ABNORMAL
+from fsm3cal.verdict import ABNORMAL, Verdict
 from fsm3d.config.settings import Settings
 from fsm3d.history.alerts import AlertRecord
 from fsm3d.operations import Operations
@@ -41,7 +41,7 @@ class Plots:
         severity = next((alert.severity for alert in status.alerts if alert.kind == "machine"), None)
         tone: Tone = severity if severity and status.state in ABNORMAL else "signal"
         healthy = self._operations.bank.healthy_enrolment(status.name, status.verdict.regime)
-        return self._signal(status.name, window, healthy, channel, tone, frequencies)
+        return self._signal(status.name, window, status.verdict, healthy, channel, tone, frequencies)
 
     def captured(self, alert: AlertRecord, frequencies: FrequencyRange = ALL_FREQUENCIES) -> dict[str, Chart]:
         """The last abnormal second that was kept, on the channel that the evidence points to."""
@@ -53,7 +53,13 @@ class Plots:
             return {}
         channel = (alert.evidence.hint or alert.evidence).channel
         return self._signal(
-            alert.asset, signal, self._healthy_then(alert), channel, alert.severity, frequencies
+            alert.asset,
+            signal,
+            alert.verdict,
+            self._healthy_then(alert),
+            channel,
+            alert.severity,
+            frequencies,
         )
 
     def trends(
@@ -77,6 +83,7 @@ class Plots:
         self,
         asset: str,
         signal: Signal,
+        verdict: Verdict | None,
         enrolment: Enrolment | None,
         channel: int,
         tone: Tone,
@@ -88,6 +95,8 @@ class Plots:
         healthy = self._baseline(asset, enrolment, channel) if comparable else None
         window = cut(signal.arrays()[-1], signal.rate_hz)[-1, channel]
         machine = self._settings.assets[asset].machine
+        if verdict and verdict.speed_rpm:
+            machine = machine.model_copy(update={"speed_rpm": verdict.speed_rpm})
         return signal_charts(window, signal.rate_hz, healthy, machine, tone, frequencies)
 
     def _read_baseline(self, asset: str, enrolment: Enrolment, channel: int) -> Spectra:

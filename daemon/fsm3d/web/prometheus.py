@@ -31,6 +31,8 @@ _BY_ASSET: Final[list[tuple[_Family, str, str, str]]] = [
     ),
     (_Gauge, "confidence_ratio", "verdict.confidence", "The probability that its verdict is right."),
     (_Gauge, "regime_familiar", "verdict.familiar", "1 if the machine runs in an enrolled regime."),
+    (_Gauge, "speed_rpm", "verdict.speed_rpm", "The shaft speed, where it is known."),
+    (_Gauge, "load", "verdict.load", "The load, in the unit in which it is reported."),
     (_Gauge, "signal_age_seconds", "age_s", "Time since the latest window."),
     (_Gauge, "signal_simulated", "simulated", "1 if the signal comes from the simulator."),
     (

@@ -49,6 +49,16 @@ def test_a_name_that_could_act_or_mislead_is_refused(text):
         resolve_label(text)
 
 
+@pytest.mark.parametrize("name", ["ශ්\u200dරී", "می\u200cشکند", "歯\u3000欠け", "दाँत"])
+def test_a_name_may_be_in_any_script(name):
+    assert resolve_label(name) == name
+    assert check_note(name).split() == name.split()
+
+
+def test_an_invisible_character_makes_no_second_name():
+    assert resolve_label("heal\u200dthy") == "healthy"
+
+
 def test_a_note_cannot_drive_a_terminal():
     assert check_note("two\nlines") == "two lines"
     with pytest.raises(UserError, match="printable"):
