@@ -1,6 +1,5 @@
 """What every file format is read into."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from fsm3.errors import UserError
+from fsm3cal.files.rate import NO_RATE, Rate
 from fsm3cal.signal.units import Unit
 
 BLOCK_VALUES = 1 << 20
 MAX_COLUMNS = 1024
-NO_RATE = "no rate is stated"
 CUT_OFF = "the file is cut off: copy or export it again"
 # For formats whose library can only load a file whole.
 MAX_LOADED_BYTES = 512 << 20
@@ -22,7 +21,7 @@ MAX_LOADED_BYTES = 512 << 20
 class Channel:
     name: str
     samples: int
-    rate_hz: float | None = None
+    rate: Rate = NO_RATE
     unit: Unit | None = None
 
 
@@ -32,9 +31,7 @@ class Contents:
     read: Callable[[list[int]], Iterator[np.ndarray]]
     """Yields (n, channels) blocks of these equally long channels, as the file holds them."""
     usual: list[int] | None = None
-    """The channels to read when the user names none, where the format settles that."""
-    no_rate: str = NO_RATE
-    """Why a channel has no rate."""
+    """The channels to read when the user names none, where the format settles that. Empty if they must."""
 
 
 def spans(samples: int, channels: int) -> Iterator[slice]:
@@ -61,14 +58,6 @@ def from_columns(channels: list[Channel], columns: Sequence[Any], usual: list[in
     return Contents(channels, read, usual)
 
 
-def rate_from_step(step_s: float, tolerance: float = 0.0) -> float | None:
-    """The rate, as a whole number where the step's rounding (six digits, or `tolerance`) allows."""
-    if not 1e-12 < step_s < math.inf:
-        return None
-    rate = 1 / float(step_s)
-    return float(round(rate)) if math.isclose(rate, round(rate), rel_tol=max(tolerance, 4e-6)) else rate
-
-
-def check_loadable(size: int, remedy: str) -> None:
-    if size > MAX_LOADED_BYTES:
-        raise UserError(f"this format is loaded whole, up to {MAX_LOADED_BYTES >> 20} MB of data: {remedy}")
+def check_loadable(size: int, remedy: str, limit: int = MAX_LOADED_BYTES) -> None:
+    if size > limit:
+        raise UserError(f"this format is loaded whole, up to {limit >> 20} MB of data: {remedy}")

@@ -17,7 +17,11 @@ _SIGNATURES = {
     "sound": rb"RIFF|RIFX|RF64|riff|fLaC|ID3",
     "npy": rb"\x93NUMPY",
     "mat": rb"MATLAB \d\.\d MAT-file",
+    "hdf5": rb"\x89HDF",
     "tdms": rb"TDSm",
+    "parquet": rb"PAR1",
+    "workbook": rb"PK\x03\x04[\s\S]{26}|\xd0\xcf\x11\xe0",
+    "edge_impulse": rb'\s*\{\s*"',
     "uff": rb"\s*-1\s*[\r\n]\s*(?:15|18|55|58|82|151|164|1858|24\d\d)(?:b|[ \r\n])",
 }
 _SUFFIXES = {
@@ -25,7 +29,12 @@ _SUFFIXES = {
     ".flac": "sound",
     ".npy": "npy",
     ".mat": "mat",
+    ".h5": "hdf5",
+    ".hdf5": "hdf5",
     ".tdms": "tdms",
+    ".parquet": "parquet",
+    ".xlsx": "workbook",
+    ".json": "edge_impulse",
     ".uff": "uff",
     ".unv": "uff",
 }
@@ -72,7 +81,7 @@ def _format_of(path: Path) -> str:
     for name, signature in _SIGNATURES.items():
         if match(signature, head):
             return name
-    return _SUFFIXES.get(path.suffix.lower(), "table")
+    return _SUFFIXES.get(path.suffix.lower(), "text")
 
 
 @contextmanager
@@ -82,7 +91,8 @@ def _library_errors() -> Iterator[None]:
     except UserError:
         raise
     except ModuleNotFoundError as error:
-        raise UserError(f"this format needs {error.name}: pip install 'fsm3d[formats]'") from error
+        package = str(error.name).partition(".")[0]
+        raise UserError(f"this format needs {package}: pip install 'fsm3d[formats]'") from error
     except PermissionError as error:
         raise UserError("permission denied") from error
     except Exception as error:  # On a damaged file, these libraries raise nearly every type there is.

@@ -17,12 +17,10 @@ import numpy as np
 
 from fsm3.errors import UserError
 from fsm3cal.files.contents import CUT_OFF, check_loadable
+from fsm3cal.files.variables import Place, Variables
 
 HEADER_BYTES = 128
 _COMPRESSED = 15
-
-# A variable's path through the structs that hold it, and its array or text.
-Variables = dict[tuple[str, ...], Any]
 
 
 def load_variables(path: Path) -> Variables:
@@ -58,7 +56,7 @@ def _unpacked_size(path: Path) -> int:
     return total
 
 
-def _walk(name: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _walk(name: Place, value: Any) -> Iterator[tuple[Place, Any]]:
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = list(value.flat)
     if isinstance(value, list):

@@ -11,6 +11,7 @@ import soundfile
 
 from fsm3.errors import UserError
 from fsm3cal.files.contents import Channel, Contents, spans
+from fsm3cal.files.rate import Rate
 from fsm3cal.signal.digiducer import factory_units
 from fsm3cal.signal.units import FULL_SCALE, Unit
 
@@ -48,7 +49,7 @@ def open_sound(path: Path, stack: ExitStack) -> Contents:
             block = sound.read(span.stop - span.start, dtype="float32", always_2d=True)
             yield block if indices == list(range(sound.channels)) else block[:, indices]
 
-    channels = [Channel(str(index), sound.frames, rate_hz, unit) for index, unit in enumerate(units)]
+    channels = [Channel(str(index), sound.frames, Rate(rate_hz), unit) for index, unit in enumerate(units)]
     return Contents(channels, read, usual)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fsm3cal.files import find_channels, settle_rate
+from fsm3cal.files.choice import find_channels
 from fsm3cal.files.contents import Channel, Contents
 from fsm3cal.files.formats import naming, open_contents
 from fsm3cal.signal.units import Unit, g_per_sample
@@ -24,6 +24,7 @@ class ChannelSummary:
     rms: float | None
     """About the mean, in `unit`. None where samples are NaN or infinite."""
     rms_g: float | None
+    why_no_rate: str | None
 
 
 def summarise(
@@ -41,7 +42,7 @@ def summarise(
             units = [channel.unit for channel in channels]
             if unit:
                 units = [Unit("g", scale) for scale in g_per_sample(unit, units, "--unit")]
-            rates = [c.rate_hz if rate_hz is None else settle_rate(c.rate_hz, rate_hz, "") for c in channels]
+            rates = [c.rate.hz if rate_hz is None else c.rate.settle(rate_hz) for c in channels]
         moments = _moments(contents, indices, progress)
     return [
         _summary(channel, rate, unit, *moments[index])
@@ -64,6 +65,7 @@ def _summary(
         mean=scaled(mean, size),
         rms=scaled(rms, size),
         rms_g=scaled(rms, unit.g if unit else None),
+        why_no_rate=None if rate_hz else channel.rate.why_none,
     )
 
 

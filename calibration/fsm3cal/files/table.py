@@ -1,185 +1,114 @@
-"""Delimited text, read twice in pieces: to count its rows and check its clock, then for the samples."""
+"""What tables share, whether text, a spreadsheet or Parquet: one sample a row, and perhaps a time column."""
 
-import math
-import unicodedata
-from bisect import bisect
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import accumulate, chain, islice
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-import webencodings
 
 from fsm3.errors import UserError
 from fsm3cal.files.clock import Clock
-from fsm3cal.files.contents import MAX_COLUMNS, NO_RATE, Channel, Contents
-from fsm3cal.files.table_headings import Heading, read_headings, stated_rate
-from fsm3cal.files.table_layout import CLOCK, Layout, find_layout, is_blank, kind_of, split
-from fsm3cal.signal.time_column import counts_up
+from fsm3cal.files.contents import MAX_COLUMNS, Channel, Contents
+from fsm3cal.files.headings import Heading
+from fsm3cal.files.rate import NO_RATE, Rate
+from fsm3cal.signal.channel_names import is_axis
+from fsm3cal.signal.recording import MAX_CHANNELS
+from fsm3cal.signal.time_column import CLOCK_SAMPLES, counts_up
 from fsm3cal.signal.units import Unit
 
-MAX_LINE_CHARACTERS = 32_768
-_PIECE_BYTES = 1 << 20
-_LAYOUT_LINES = 400
-_LAYOUT_CHARACTERS = 100_000
-_HOUR_S = 3600
-_FIELD_TYPES = {"number": "f8", "clock": "U48", "text": "U1", "empty": "U1"}
+_MOST_AXES = 6
+_NAMES_A_CHANNEL = re.compile(r"(?:axis|channel|chan|ch|sensor|variable)(?:[ _]?(?:id|name|type))?", re.I)
 
 
-def open_table(path: Path, _stack: ExitStack) -> Contents:
-    head = list(islice(chain.from_iterable(islice(_pieces(path), 2)), _LAYOUT_LINES))
-    # Very wide rows must not make this slow.
-    head = head[: bisect(list(accumulate(map(len, head))), _LAYOUT_CHARACTERS)]
-    layout = find_layout(head)
-    if len(layout.kinds) > MAX_COLUMNS:
-        raise UserError(f"rows of over {MAX_COLUMNS} numbers: write one sample a line, one channel a column")
-    above = head[: layout.first_row]
-    headings = read_headings(above, layout)
+@dataclass(frozen=True)
+class Table:
+    headings: list[Heading]
+    read: Callable[[list[int]], Iterator[list[np.ndarray]]]
+    """Yields these columns piece by piece, as numbers or as strings. No piece is empty."""
+    rate: Rate = NO_RATE
+    """What the file states apart from its time column."""
 
-    first = next(_tables(path, layout), None)
+
+def table_contents(table: Table) -> Contents:
+    headings = table.headings
+    check_width(len(headings), has_headings=any(heading.name for heading in headings))
+    first = next(table.read(list(range(len(headings)))), None)
     if first is None:
         raise UserError("the file holds no samples")
-    clocks = _time_columns(layout, headings, first)
-    kept = [place for place, kind in enumerate(layout.kinds) if kind == "number" and place not in clocks]
-    rate_hz, no_rate = stated_rate(above), NO_RATE
+    numeric = [place for place, column in enumerate(first) if column.dtype.kind in "iuf"]
+    for place in set(range(len(first))) - set(numeric):
+        _refuse_signal_in_words(headings[place], first[place])
+    clocks = [p for p in numeric if headings[p].is_time or (len(numeric) > 1 and counts_up(first[p]))]
+    kept = [place for place in numeric if place not in clocks]
+    keys = [place for place in range(len(first)) if _may_name_channels(headings[place], first[place], kept)]
+
+    def pieces(place: int) -> Iterator[np.ndarray]:
+        for column, *key_columns in table.read([place, *keys]):
+            for key, values in zip(keys, key_columns, strict=True):
+                _refuse_stacked_channels(headings[key], first[key][0], values)
+            yield column
+
     if clocks:
-        clock = _read_clock(path, layout, clocks[0], headings[clocks[0]])
-        samples, (rate_hz, no_rate) = clock.samples, _agreed_rate(rate_hz, clock)
+        best = max(clocks, key=lambda place: _merit(headings[place], first[place]))
+        clock = Clock(pieces(best), headings[best].seconds_per_tick)
+        samples, rate = clock.samples, clock.outranking(table.rate)
     else:
-        samples = sum(len(rows) for _, _, rows in _rows(path, layout))
+        samples, rate = sum(map(len, pieces(0))), table.rate
 
     def read(indices: list[int]) -> Iterator[np.ndarray]:
-        for table in _tables(path, layout):
-            yield np.column_stack([table[f"f{kept[index]}"] for index in indices])
+        return map(np.column_stack, table.read([kept[index] for index in indices]))
 
     channels = [
-        Channel(heading.name or str(number), samples, rate_hz, Unit(heading.unit) if heading.unit else None)
+        Channel(heading.name or str(number), samples, rate, Unit(heading.unit) if heading.unit else None)
         for number, heading in enumerate(headings[place] for place in kept)
     ]
-    return Contents(channels, read, no_rate=no_rate)
+    return Contents(channels, read)
 
 
-def _time_columns(layout: Layout, headings: list[Heading], first: np.ndarray) -> list[int]:
-    """Those that are named for time or only count up, the likeliest to give the rate first."""
-    merits = {}
-    for place, (kind, heading) in enumerate(zip(layout.kinds, headings, strict=True)):
-        rises = kind == "number" and layout.kinds.count("number") > 1 and counts_up(first[f"f{place}"])
-        if rises or kind == "clock" or (kind == "number" and heading.is_time):
-            merits[place] = (
-                rises and bool(heading.seconds_per_tick),
-                kind == "clock",
-                rises,
-                heading.is_time,
-            )
-    return sorted(merits, key=merits.__getitem__, reverse=True)
-
-
-def _read_clock(path: Path, layout: Layout, place: int, heading: Heading) -> Clock:
-    time_of_day = layout.kinds[place] == "clock"
-    clock, previous = Clock(1.0 if time_of_day else heading.seconds_per_tick), 0.0
-    for table in _tables(path, layout):
-        ticks = table[f"f{place}"]
-        if time_of_day:
-            ticks = np.unwrap([previous, *map(_seconds_past_the_hour, ticks)], period=_HOUR_S)[1:]
-        clock.add(ticks)
-        previous = ticks[-1]
-    return clock
-
-
-def _agreed_rate(titled_hz: float | None, clock: Clock) -> tuple[float | None, str]:
-    """The rate that the title and the time column leave no doubt of; and what to say if there is none."""
-    if titled_hz and clock.rate_hz and not math.isclose(titled_hz, clock.rate_hz, rel_tol=0.02):
-        return None, f"the title says {titled_hz:g} Hz and the time column {clock.rate_hz:g} Hz"
-    return (titled_hz or clock.rate_hz) if clock.is_even else None, clock.no_rate
-
-
-def _seconds_past_the_hour(cell: str) -> float:
-    if not (match := CLOCK.search(cell)):
-        raise UserError(f"the time column has {str(cell)!r}, which is no time: remove that row")
-    return 60 * int(match[1]) + float(match[2].replace("'", "."))
-
-
-def _pieces(path: Path) -> Iterator[list[str]]:
-    """The file's lines, a megabyte at a time."""
-    unfinished = ""
-    with path.open("rb") as file:
-        texts, _ = webencodings.iter_decode(iter(lambda: file.read(_PIECE_BYTES), b""), "utf-8")
-        for text in texts:
-            if "\0" in text:
-                raise UserError(
-                    "this is not text, nor a WAV, FLAC, NPY, MAT, TDMS or UFF file: export it as one"
-                )
-            # Typeset spaces, brackets and minus signs become plain ones.
-            text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
-            # The last line may be half there, or await the \n of its \r\n.
-            *lines, last = (unfinished + text + "$").splitlines()
-            unfinished = last[:-1]
-            if text.endswith("\r"):
-                unfinished = lines.pop() + "\r"
-            if max(map(len, [*lines, unfinished])) > MAX_LINE_CHARACTERS:
-                raise UserError(
-                    f"a line is over {MAX_LINE_CHARACTERS} characters long: write one sample a line"
-                )
-            yield lines
-    yield unfinished.splitlines()
-
-
-def _rows(path: Path, layout: Layout) -> Iterator[tuple[int, list[str], list[str]]]:
-    """For each piece of the table: the number of its first line, its lines, and those that are not blank."""
-    before = 0
-    for piece in _pieces(path):
-        titles = max(layout.first_row - before, 0)
-        lines = piece[titles:]
-        # Nearly every row starts with a digit, a point or a minus, which is quicker to see.
-        if rows := [line for line in lines if "-" <= line < ":" or not is_blank(line)]:
-            yield before + titles + 1, lines, rows
-        before += len(piece)
-
-
-def _tables(path: Path, layout: Layout) -> Iterator[np.ndarray]:
-    """Each piece as a structured array, with fields f0, f1 and so on."""
-    for number, lines, rows in _rows(path, layout):
-        table = _parse(rows, layout)
-        if table is None:
-            raise UserError(_first_bad_line(number, lines, layout))
-        yield table
-
-
-def _parse(rows: list[str], layout: Layout) -> np.ndarray | None:
-    separator = layout.separator
-    if layout.decimal_comma:
-        if separator == ",":
-            rows, separator = ["\t".join(split(row, ",")) for row in rows], "\t"
-        # Beside decimal commas a point marks thousands, and 1.234 must not pass for a little over 1.
-        rows = "\n".join(rows).replace(".", "'").replace(",", ".").split("\n")
-    fields = [(f"f{place}", _FIELD_TYPES[kind]) for place, kind in enumerate(layout.kinds)]
-    try:
-        return np.loadtxt(rows, fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
-    except ValueError:
-        return None
-
-
-def _first_bad_line(first_number: int, lines: list[str], layout: Layout) -> str:
-    low, high = 0, len(lines)
-    while high - low > 1:
-        middle = (low + high) // 2
-        rows = [line for line in lines[low:middle] if not is_blank(line)]
-        low, high = (low, middle) if rows and _parse(rows, layout) is None else (middle, high)
-    return f"line {first_number + low} {_fault_in(lines[low], layout)}"
-
-
-def _fault_in(line: str, layout: Layout) -> str:
-    cells = split(line, layout.separator)
-    if len(cells) != len(layout.kinds):
-        return (
-            f"({line[:40]!r}) has {len(cells)} columns, not {len(layout.kinds)}, "
-            "so it is cut off or is no sample: remove it"
+def check_width(columns: int, has_headings: bool) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"rows of over {MAX_COLUMNS} numbers: write one sample a line, one channel a column")
+    if columns > MAX_CHANNELS + 1 and not has_headings:
+        raise UserError(
+            f"each row has {columns} numbers, so it seems to be a buffer of many samples: write one sample "
+            "a line; or, if they are channels, give the columns headings"
         )
-    mark, grouping = (",", ". '") if layout.decimal_comma else (".", ", '")
-    for cell, kind in zip(cells, layout.kinds, strict=True):
-        if kind == "number" and kind_of(cell) != "number":
-            return f"has {cell[:40]!r} where a number belongs: correct or remove it"
-        if kind == "number" and set(cell) & set(grouping):
-            return f"has {cell[:40]!r}: write every number like 1234{mark}5, without thousands separators"
-    return f"({line[:40]!r}) is no row of numbers: correct or remove it"
+
+
+def _merit(heading: Heading, times: np.ndarray) -> tuple[bool, ...]:
+    """An exact time outranks a coarse one, and either outranks a count of rows."""
+    clock = Clock([times], heading.seconds_per_tick)
+    gives_rate = bool(clock.rate.hz or (clock.rate.gaps and heading.is_time))
+    return gives_rate and not clock.is_coarse, gives_rate, bool(heading.seconds_per_tick), not clock.is_coarse
+
+
+def _may_name_channels(heading: Heading, column: np.ndarray, numeric_channels: list[int]) -> bool:
+    """Whether this column may say which channel each row belongs to, as in rows of `time,axis,value`."""
+    column = column[:CLOCK_SAMPLES]
+    is_named = bool(_NAMES_A_CHANNEL.fullmatch(heading.name))
+    kinds = len(set(column.tolist()))
+    changes = int(np.count_nonzero(column[1:] != column[:-1])) / len(column)
+    if column.dtype.kind not in "iuf":
+        return is_named or (changes > 0.2 and kinds <= min(MAX_CHANNELS, len(column) / 4))
+    goes_round = 1 < kinds <= min(_MOST_AXES, len(column) / 8) and np.array_equal(
+        column[kinds:], column[:-kinds]
+    )
+    is_an_index = bool(np.isin(column, range(MAX_CHANNELS + 1)).all())
+    return is_an_index and len(numeric_channels) > 1 and (is_named or goes_round)
+
+
+def _refuse_signal_in_words(heading: Heading, column: np.ndarray) -> None:
+    """Columns of words are passed over, which must not lose an axis whose cells are like `0.12 g`."""
+    if (Unit(heading.unit).g or is_axis(heading.name)) and (cell := next(filter(None, column.tolist()), "")):
+        raise UserError(
+            f"the column {heading.name!r} has {cell!r}: write a plain number in each of its cells"
+        )
+
+
+def _refuse_stacked_channels(heading: Heading, first: object, values: np.ndarray) -> None:
+    if len(others := values[values != first]):
+        where = f"the column {heading.name!r}" if heading.name else "one column"
+        raise UserError(
+            f"rows are marked {str(first)[:20]!r} and {str(others[0])[:20]!r} in {where}, so they belong to "
+            "different channels: give each channel a column of its own, with one sample a line"
+        )

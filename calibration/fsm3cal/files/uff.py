@@ -9,7 +9,8 @@ import pyuff
 
 from fsm3.errors import UserError
 from fsm3cal.files.clock import Clock
-from fsm3cal.files.contents import CUT_OFF, Channel, Contents, check_loadable, from_columns, rate_from_step
+from fsm3cal.files.contents import CUT_OFF, Channel, Contents, check_loadable, from_columns
+from fsm3cal.files.rate import Rate
 from fsm3cal.signal.units import Unit
 
 _FUNCTION = 58
@@ -42,13 +43,11 @@ def _describe(response: dict[str, Any]) -> Channel:
     if samples < response["num_pts"]:
         raise UserError(f"the file is cut off: {samples} of {response['num_pts']} samples are there")
     if response["abscissa_spacing"]:
-        rate_hz = rate_from_step(response["abscissa_inc"])
+        rate = Rate.from_step(response["abscissa_inc"])
     else:
-        clock = Clock(seconds_per_tick=1)
-        clock.add(response["x"])
-        rate_hz = clock.rate_hz
+        rate = Clock([response["x"]], seconds_per_tick=1).rate
     unit = response["ordinate_axis_units_lab"].strip()
     # Some writers pad the last row with zeros.
     return Channel(
-        response["id1"].strip(), response["num_pts"], rate_hz, None if unit in ("", "NONE") else Unit(unit)
+        response["id1"].strip(), response["num_pts"], rate, None if unit in ("", "NONE") else Unit(unit)
     )

@@ -30,8 +30,17 @@ _VOLTS = {"v": 1.0, "volt": 1.0, "volts": 1.0, "mv": 1e-3}
 _COUNTS = {"count", "counts", "lsb"}
 # What else is recorded beside an accelerometer. No scale turns these into g.
 _OTHER_QUANTITIES = re.compile(
-    r"k?pa|bar|db|k?n|nm|lbf|([mu]?m|in)(/s)?|mils?|ips|rpm|hz|(°|deg)[cf]|a|dps|(°|rad)/s|%"
+    r"[hk]?pa|m?bar|db|k?n|nm|lbf|([mu]?m|in)(/s)?|mils?|ips|rpm|hz|(°|deg)[cf]|c|celsius|a|%"
+    r"|m?dps|(°|deg|degrees|rad|radians)(/s)?|ut|m?gauss"
 )
+SECONDS_PER_TICK = {
+    **dict.fromkeys(("h", "hours"), 3600.0),
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+}
 # U+FFFD is what remains of the ² in a file that is not UTF-8.
 _SPELLINGS = (
     ("²", "2"),
@@ -70,8 +79,12 @@ class Unit:
         return bool(_OTHER_QUANTITIES.fullmatch(_spell(self.symbol)))
 
     @property
+    def is_counts(self) -> bool:
+        return _spell(self.symbol) in _COUNTS
+
+    @property
     def is_known(self) -> bool:
-        return bool(self.g or self.volts or self.is_other_quantity or _spell(self.symbol) in _COUNTS)
+        return bool(self.g or self.volts or self.is_other_quantity or self.is_counts)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 
 from fsm3.errors import UserError
-from fsm3cal.files import ALL_CHANNELS, open_recording
+from fsm3cal.files import open_recording
+from fsm3cal.files.choice import ALL_CHANNELS, usual_channels
 from fsm3cal.files.formats import open_contents
 from fsm3d.config.sources import ReplaySettings
 from fsm3d.sources.block import UNIT_SETTING, Block
@@ -28,9 +29,9 @@ def stream(settings: ReplaySettings, schedule: Schedule) -> Iterator[Block | str
 
 
 def _blocks(settings: ReplaySettings) -> Iterator[Block]:
-    # As with any source, it is the assets that choose among the channels.
+    # Where the file leaves it open, it is the assets that choose among the channels, as with any source.
     with open_contents(settings.path) as contents:
-        channels = settings.channels or (None if contents.usual else [ALL_CHANNELS])
+        channels = settings.channels or (None if usual_channels(contents) else [ALL_CHANNELS])
     with open_recording(settings.path, settings.rate_hz, settings.unit, channels) as recording:
         while True:
             for index, samples in enumerate(recording.blocks()):

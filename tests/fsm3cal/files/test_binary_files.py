@@ -1,8 +1,13 @@
+import json
 import struct
+import sys
+import zipfile
 import zlib
 
 import h5py
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import scipy.io
 import soundfile
@@ -16,6 +21,13 @@ from support.limits import run_capped
 
 SIGNAL = np.random.default_rng(0).uniform(-0.9, 0.9, size=(3000, 2))
 TIME = np.arange(3000) / 2000
+SHEET = [
+    ["Pump 3"],
+    ["Time (s)", "X (g)", "Y (g)"],
+    *np.column_stack([TIME, SIGNAL]).tolist(),
+    ["Mean", 0, 0],
+]
+RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +84,58 @@ def write_uff(path, binary=False):
             file.write((data if binary else text.encode()) + b"    -1\n")
 
 
+def write_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.attrs["sampling_rate"] = 2000
+        dataset = file.create_dataset("run/data", data=np.column_stack([SIGNAL, np.full(3000, 25)]))
+        dataset.attrs.update(columns=["DE", "NDE", "oil"], units=["g", "g", "degC"])
+
+
+def write_hdf5_records(path):
+    with h5py.File(path, "w") as file:
+        file["log"] = np.rec.fromarrays([TIME, *SIGNAL.T], names="time,x,y")
+
+
+def write_parquet(path):
+    stamps = pa.array((1.7e15 + TIME * 1e6).round().astype(int), pa.timestamp("us", "UTC"))
+    table = pa.table({"x (g)": SIGNAL[:, 0], "y_g": SIGNAL[:, 1], "site": ["north"] * 3000, "when": stamps})
+    pyarrow.parquet.write_table(table, path, row_group_size=1000)
+
+
+def write_edge_impulse(path):
+    sensors = [{"name": name, "units": "g"} for name in ("accX", "accY")]
+    path.write_text(
+        json.dumps({"payload": {"interval_ms": 0.5, "sensors": sensors, "values": SIGNAL.tolist()}})
+    )
+
+
+def write_workbook(path, **sheets):
+    def cell(value):
+        return (
+            f'<c t="inlineStr"><is><t>{value}</t></is></c>'
+            if isinstance(value, str)
+            else f"<c><v>{value}</v></c>"
+        )
+
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, rows in sheets.items():
+            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            archive.writestr(
+                f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>"
+            )
+        listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+        archive.writestr(
+            "xl/workbook.xml", f'<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>'
+        )
+        links = "".join(
+            f'<Relationship Id="{name}" Type="{RELATIONS}/worksheet" Target="worksheets/{name}.xml"/>'
+            for name in sheets
+        )
+        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        main = f'<Relationship Id="main" Type="{RELATIONS}/officeDocument" Target="xl/workbook.xml"/>'
+        archive.writestr("_rels/.rels", f"<Relationships>{main}</Relationships>")
+
+
 def write_ours(path):
     with create_wav(path, 2000, 2) as wav:
         wav.write(SIGNAL)
@@ -104,6 +168,11 @@ FILES = {
     "version 4.mat": (mat({"accel": SIGNAL, "fs": 2000}, format="4"), {"unit": "g"}),
     "version 7.3.mat": (lambda path: write_mat_73(path, {f"run/{k}": v for k, v in RUN.items()}), {}),
     "segments.tdms": (write_tdms, {}),
+    "named.h5": (write_hdf5, {}),
+    "records.hdf5": (write_hdf5_records, {"unit": "g", "channels": ["x", "y"]}),
+    "dated.parquet": (write_parquet, {}),
+    "edge impulse.json": (write_edge_impulse, {}),
+    "with notes.xlsx": (lambda path: write_workbook(path, Notes=[["Speed", 1800]], Data=SHEET), {}),
     "text.uff": (write_uff, {}),
     "binary.unv": (lambda path: write_uff(path, binary=True), {}),
 }
@@ -140,6 +209,37 @@ def test_variables_of_different_lengths_are_not_joined(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"x": SIGNAL[:, 0], "y": SIGNAL[:99, 1]})
     with pytest.raises(UserError, match="differ in length"):
         read(tmp_path / "a.mat", 2000, "g")
+
+
+def test_two_sheets_of_signal_are_not_taken_for_one_recording(tmp_path):
+    write_workbook(path := tmp_path / "a.xlsx", Before=SHEET[:300], After=SHEET[:300])
+    with pytest.raises(UserError, match="'Before/X', 'Before/Y', 'After/X', 'After/Y': choose"):
+        read(path)
+    np.testing.assert_allclose(read(path, channels=["After/Y"]).samples, SIGNAL[:298, 1:], rtol=1e-6)
+
+
+def test_a_struct_array_of_version_7_3_names_its_channels(tmp_path):
+    write_mat_73(path := tmp_path / "a.mat", {"#refs#/a": "force", "#refs#/b": "vib", "t": TIME})
+    with h5py.File(path, "r+") as file:
+        file["#refs#/c"], file["#refs#/d"] = SIGNAL.T
+        for field, items in {"Name": "ab", "Data": "cd"}.items():
+            references = [[file[f"#refs#/{item}"].ref] for item in items]
+            file.create_dataset(f"Y/{field}", data=references, dtype=h5py.ref_dtype)
+    recording = read(path, unit="g", channels=["vib"])
+    assert recording.rate_hz == 2000
+    np.testing.assert_allclose(recording.samples, SIGNAL[:, 1:], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "package"),
+    [("dated.parquet", "parquet", "pyarrow"), ("with notes.xlsx", "workbook", "python_calamine")],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, package):
+    FILES[name][0](tmp_path / name)
+    monkeypatch.delitem(sys.modules, f"fsm3cal.files.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(UserError, match=rf"needs {package}: pip install 'fsm3d\[formats\]'$"):
+        read(tmp_path / name)
 
 
 def test_a_mat_file_that_crashes_scipy_is_only_refused(tmp_path):

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 
 from fsm3.errors import UserError
-from fsm3cal.files import open_recording, table
+from fsm3cal.files import open_recording
+from fsm3cal.files import text as text_file
 
 SIGNAL = np.random.default_rng(0).normal(size=(300, 2)).round(4)
 
 
 def rows(template, rate_hz=1000):
     return "".join(
-        template.format(n=n, t=n / rate_hz, ms=1000 * n // rate_hz, a=a, b=b)
+        template.format(
+            n=n, t=n / rate_hz, ms=1000 * n // rate_hz, minutes=n / rate_hz / 60, slow=n // 90, a=a, b=b
+        )
         for n, (a, b) in enumerate(SIGNAL)
     )
 
@@ -21,7 +24,7 @@ def commas(text):
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     # Small pieces put many lines, and line endings, across a boundary.
-    monkeypatch.setattr(table, "_PIECE_BYTES", 1999)
+    monkeypatch.setattr(text_file, "_PIECE_BYTES", 1999)
 
     def read(text, *options, **keywords):
         (tmp_path / "signal.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -52,6 +55,26 @@ SELF_DESCRIBING = {
     "bare units": "s,g,g\n" + rows("{t},{a},{b}\n"),
     "full scale in a title": "FS: 16 g\n" + CLEAN,
     "velocity beside": "t,a (g),mm/s,b (g)\n" + rows("{t},{a},{a},{b}\n"),
+    "a word before the headings": ";Rate, 1000,Hz\n;Legend, time,x (g),y (g)\n" + rows("{t},{a},{b}\n"),
+    "a label before the headings": "# Columns: t a_g b_g\n" + rows("{t} {a} {b}\n"),
+    "a word before each row": "t,x (g),y (g)\n" + rows("ACC,{t},{a},{b}\n"),
+    "a remark on the first row": CLEAN.replace("\n0.001,", ",first run\n0.001,"),
+    "comments on rows": CLEAN.replace("\n0.001,", " # start\n0.001,").replace("\n0.2,", ",hit\n;cool\n0.2,"),
+    "a comment at the end": CLEAN + ";shutdown: switched off\n-----\nEnd of data\n",
+    "a summary at the end": CLEAN + "\nMean,0.01,0.02\nTotal samples: 300\nstart,min,max\n0,-3,3\n",
+    "rows after the units": "Time,DE,NDE\ns,g,g\nSerial,A17,A18\nGain,100,100\n" + rows("{t},{a},{b}\n"),
+    "units after other rows": "Time,DE,NDE\nSerial,A17,A18\ns,g,g\n" + rows("{t},{a},{b}\n"),
+    "a gap at the start": CLEAN.replace("\n0.0,", "\n-0.5,"),
+    "magnitude": "t,x (g),y (g),Total (g)\n" + rows("{t},{a},{b},1\n"),
+    "gyro beside": "Unit: g\nt,ax,ay,gx,gy,Temp\n" + rows("{t},{a},{b},{b},{a},25\n"),
+    "a gyro's full scale": "Gyro FS: 2000 dps\nFS,500,dps\nGyro sample rate: 400 Hz\n" + CLEAN,
+    "minutes": "Time (min),x (g),y (g)\n" + rows("{minutes:.9f},{a},{b}\n"),
+    "Unix time": "time,x (g),y (g)\n" + rows("1700000000{ms:03}000000,{a},{b}\n"),
+    "exact time beside a coarse one": "Date,ms,x (g),y (g)\n" + rows("09:00:0{slow},{ms},{a},{b}\n"),
+    "stated rate beside a coarse time": "ODR = 1 kHz\nTime,x (g),y (g)\n" + rows("09:00:0{slow},{a},{b}\n"),
+    "a rate for each channel": "Sample rate,1000,1000\nx (g),y (g)\n" + rows("{a},{b}\n"),
+    "a unit run into a name": "timeMs,x (g),y (g)\n" + rows("{ms},{a},{b}\n"),
+    "step in a title": "Sample Interval,1.0e-03\nVertical Units,g,g\nCH1,CH2\n" + rows("{a},{b}\n"),
     "typeset minus": CLEAN.replace("-", "\u2212"),
 }
 
@@ -102,7 +125,15 @@ def test_rounded_times_give_the_rate(read, rate_hz, time):
         (CLEAN.replace("\n0.2,", "\n#N/A,"), "line 202 has '#N/A'"),
         (",1.5\n" + rows("{a},{b}\n"), "line 1 has ''"),
         ("n/a\n" + rows("{a}\n"), "line 1 has 'n/a'"),
-        ("when,x\n" + rows("10:00:{t:06.3f},{a}\n") + "Total,12\n", "'Total', which is no time"),
+        ("when,x\n" + 2 * (rows("10:00:{t:06.3f},{a}\n") + "Total,12\n"), "'Total', which is no time"),
+        (CLEAN.replace("\n0.29,", "\noverflow\n0.29,"), "line 292 .*'overflow'"),
+        ("time,axis,value\n" + rows("{t},x,{a}\n{t},y,{b}\n"), "'x' and 'y' in the column 'axis'"),
+        ("time,axis,value\n" + rows("{t},x,{a}\n") + rows("{t},y,{b}\n"), "different channels"),
+        ("Zeit;Achse;Wert\n" + rows("{t};1;{a}\n{t};2;{b}\n"), "different channels"),
+        ("time,channel,value\n" + rows("{t},0,{a}\n{t},1,{b}\n"), "different channels"),
+        (rows("{t},ACC,{a}\n{t},GYR,{b}\n"), "different channels"),
+        ("t,x,y\n" + rows("{t},{a} g,{b}\n"), "the column 'x' has '0.1257 g'"),
+        ("Delta_X\t0.000020\nx (g)\n" + rows("{a}\n"), "too rounded to give the rate: pass --rate"),
         ("t;x (g)\n" + commas(rows("{t};{a}\n")) + "0,3;1.234\n", "line 302 has '1.234'.*thousands"),
         ("a;b\n" + "251;12\n1.071;-3\n" * 9, "'1.071', in a column with '251'"),
         ("12,345\n7,5\n" * 9, "one number with a decimal comma, or two"),
@@ -114,6 +145,42 @@ def test_rounded_times_give_the_rate(read, rate_hz, time):
 def test_what_is_missing_or_ambiguous_is_named(read, text, words):
     with pytest.raises(UserError, match=rf"signal\.csv: .*{words}"):
         read(text)
+
+
+def test_padded_whole_numbers_under_two_headings_are_two_channels(read):
+    for text in ("x,y\n0512,0498\n0510,0503\n", "x,y\n1512,0498\n1510,0503\n", "0512,0498\n0510,0503\n"):
+        assert read(text, 1000, "g", ["all"]).samples[:, 1].tolist() == [498, 503]
+
+
+def test_a_remark_on_the_first_of_a_lone_column_is_no_heading(read):
+    recording = read("x (g)\n" + rows("{a}\n").replace("\n", ",first run\n", 1), 1000)
+    np.testing.assert_allclose(recording.samples, SIGNAL[:, :1], rtol=1e-6)
+
+
+def test_a_magnitude_is_told_by_its_values_in_any_language(read):
+    axes = np.column_stack([SIGNAL, SIGNAL[::-1, 0] + 9])
+    lines = [",".join(f"{value:.3f}" for value in (*row, np.linalg.norm(row))) for row in axes]
+    recording = read("\n".join(["x (g),y (g),z (g),Gesamt (g)", *lines]), 1000)
+    np.testing.assert_allclose(recording.samples, axes, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time,x (g)\n" + rows("09:00:0{slow},{a}\n"),
+        "Time,x (g)\n" + rows("01/02/2024 09:0{slow},{a}\n"),
+        "time,x (g)\n" + rows("{minutes:.9f},{a}\n"),
+        "FS=2000\nx (g)\n" + rows("{a}\n"),
+    ],
+    ids=["whole seconds", "whole minutes", "no unit", "a bare FS"],
+)
+def test_weak_evidence_never_refuses_the_rate_given(read, text):
+    assert read(text, 1000).rate_hz == 1000
+
+
+def test_a_rate_given_over_gaps_is_taken_with_a_warning(read, caplog):
+    assert read(CLEAN + "9.0,1,1\n", 1000).rate_hz == 1000
+    assert "jumps at sample 301" in caplog.text
 
 
 def test_a_windows_1252_heading_keeps_its_unit(read):

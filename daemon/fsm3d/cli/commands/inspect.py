@@ -46,7 +46,7 @@ def inspect(
             for number, each in enumerate(channels)
         ),
     )
-    if any(each.rate_hz is None for each in channels):
-        print("The file gives no rate, or two that disagree: other commands need --rate HZ.")
+    for why in dict.fromkeys(each.why_no_rate for each in channels if each.why_no_rate):
+        print(f"{why[0].upper()}{why[1:]}: other commands need --rate HZ.")
     if all(each.rms_g is None for each in channels):
         print("The file is not calibrated in g: other commands need --unit, such as g, 50g or 100mV/g.")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fsm3.errors import UserError
+from fsm3cal.files.headings import LONGEST_CELL, Heading, is_unit
+from fsm3cal.signal.decimal_comma import PAIR, commas_are_decimal
 
 Kind = Literal["number", "clock", "text", "empty"]
 Shape = tuple[Kind, ...]
 
-# Patterns are matched against no more than this, since some take quadratic time.
-LONGEST_CELL = 128
 _SEPARATORS = ("\t", ";", "|", ",", None)
 # Grouped digits count as a number here, so that they are refused by line and not passed over as text.
 _NUMBER = re.compile(
@@ -22,6 +22,12 @@ _NUMBER = re.compile(
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+$)")
 _NO_VALUE = re.compile(rf"|n/?a|null|{_SPREADSHEET_ERROR.pattern}", re.IGNORECASE)
+_TITLE_ROWS = 8
+_COMMENT = re.compile(r"%|//|;(?=.*[^\W\d]{2})[^;]*$")
+_END_COMMENT = re.compile(rf"[ \t,;](?!{_SPREADSHEET_ERROR.pattern})(?:#|//)")
+# After a lone number a space will not do to set a remark off, since `1000 Hz` is a title.
+_REMARK = re.compile(r"(?<=\d)[\t,;] *\"?(?!k?hz)[^\W\d]", re.IGNORECASE)
+_WORD = re.compile(r"(?<!\d)[^\W\d]|^\D+$")
 # Minutes and seconds of a time of day. The date is never read, so its order cannot be mistaken.
 CLOCK = re.compile(r"(?<![-+\d])(?:\d\d?:)?(\d\d?):(\d\d(?:[.,']\d+)?)")
 
@@ -35,6 +41,11 @@ class Layout:
     first_row: int
     """The index of the first line of samples. Titles and headings come before it."""
 
+    @property
+    def values(self) -> int:
+        """The columns up to the last that holds numbers or times."""
+        return _count_values(self.kinds)
+
 
 def split(line: str, separator: str | None) -> list[str]:
     if separator is None and '"' not in line:
@@ -45,7 +56,30 @@ def split(line: str, separator: str | None) -> list[str]:
 
 def is_blank(line: str) -> bool:
     """A comment, or an empty row, which spreadsheets write as a row of separators."""
-    return not line.strip(' \t,;|"\x1a') or (line[0] == "#" and not _SPREADSHEET_ERROR.match(line))
+    if line.startswith("#"):
+        return not _SPREADSHEET_ERROR.match(line)
+    return not line.strip(' \t,;|"\x1a') or bool(_COMMENT.match(line[:LONGEST_CELL]))
+
+
+def sample_cells(line: str, separator: str | None, kinds: Shape) -> list[str]:
+    """One cell for each column, where the row differs from the others only by a remark at its end."""
+    width, values = len(kinds), _count_values(kinds)
+    line = _END_COMMENT.split(line)[0]
+    cells = split(_REMARK.split(line)[0] if width == 1 else line, separator)
+    has_remark = len(cells) > width and values > 1 and kind_of(cells[width]) != "number"
+    return (cells + [""] * width)[:width] if has_remark or values <= len(cells) <= width else cells
+
+
+def is_prose(cells: list[str], kinds: Shape) -> bool:
+    """Whether a line is words, such as `Mean,0.1,0.2` or `End of data`, and not a sample, even a bad one."""
+    if len(cells) != len(kinds):
+        return any(map(_is_word, cells))
+    words = [_is_word(cell) for cell, kind in zip(cells, kinds, strict=True) if kind in ("number", "clock")]
+    return words[0] or sum(words) > len(words) / 2
+
+
+def _is_word(cell: str) -> bool:
+    return kind_of(cell) == "text" and bool(_WORD.search(cell)) and not _NO_VALUE.fullmatch(cell)
 
 
 def kind_of(cell: str) -> Kind:
@@ -59,7 +93,7 @@ def kind_of(cell: str) -> Kind:
 def find_layout(lines: list[str]) -> Layout:
     rows = {index: line for index, line in enumerate(lines) if not is_blank(line)}
     separator, kinds = _best_split(list(rows.values()))
-    cells = {index: split(line, separator) for index, line in rows.items()}
+    cells = {index: sample_cells(line, separator, kinds) for index, line in rows.items()}
     first_row = _first_row(cells, kinds)
     body = [row for index, row in cells.items() if index >= first_row and _fits(row, kinds)]
     heading = next((line for line in reversed(lines[:first_row]) if line.strip(" \t,;|")), "")
@@ -87,7 +121,7 @@ def _best_split(lines: list[str]) -> tuple[str | None, Shape]:
             if "number" in kinds:
                 candidates.append((count, separator, kinds))
     if not candidates:
-        raise UserError("no rows of numbers were found: give a WAV, FLAC, NPY, MAT, TDMS, UFF or text file")
+        raise UserError("no rows of numbers were found: give a recording, with one sample a line")
     most = max(count for count, _, _ in candidates)
     # "1,5 2,5" splits at its commas too, but leaves text behind. Among equals, the earlier separator wins.
     _, separator, kinds = min(
@@ -102,6 +136,10 @@ def _usual_kind(column: Shape) -> Kind:
     return "number" if column.count("number") > len(column) / 4 else Counter(column).most_common(1)[0][0]
 
 
+def _count_values(kinds: Shape) -> int:
+    return max(place for place, kind in enumerate(kinds) if kind in ("number", "clock")) + 1
+
+
 def _fits(cells: list[str], kinds: Shape, *, or_blank: bool = False) -> bool:
     return len(cells) == len(kinds) and all(
         kind in ("text", "empty") or kind_of(cell) == kind or (or_blank and _NO_VALUE.fullmatch(cell))
@@ -113,8 +151,10 @@ def _first_row(cells: dict[int, list[str]], kinds: Shape) -> int:
     """The first line that is a sample, or is meant as one. A damaged one must be an error, not a title."""
     indices, rows = list(cells), list(cells.values())
     fitting = [place for place, row in enumerate(rows) if _fits(row, kinds)]
-    # A lone line of numbers among the titles, such as a count, is not the table.
-    first = next((place for place in fitting if place + 1 in fitting), fitting[0] if fitting else 0)
+    # A line or two of numbers among the titles, such as a count or a step, is not the table.
+    starts = [place for place in fitting if place + 1 in fitting] or fitting or [0]
+    prose = [is_prose(row, kinds) for row in rows]
+    first = next((place for place in starts if not any(prose[place : place + _TITLE_ROWS])), starts[0])
     while first and _is_damaged_row(rows[first - 1], kinds):
         first -= 1
     # pandas heads unnamed columns 0, 1, 2.
@@ -123,8 +163,8 @@ def _first_row(cells: dict[int, list[str]], kinds: Shape) -> int:
 
 
 def _is_damaged_row(cells: list[str], kinds: Shape) -> bool:
-    """Unlike `Rate,1000` or `Units,,`, which are titles."""
-    if len(cells) != len(kinds):
+    """Unlike `Gain,100,100` or `Units,,`, which are titles."""
+    if len(cells) != len(kinds) or is_prose(cells, kinds):
         return False
     right = [kind_of(cell) == kind != "text" and bool(cell) for cell, kind in zip(cells, kinds, strict=True)]
     if right[0] or sum(right) > len(kinds) / 2:
@@ -135,12 +175,17 @@ def _is_damaged_row(cells: list[str], kinds: Shape) -> bool:
 def _commas_are_decimal(body: list[list[str]], heading: str) -> bool:
     """Whether lines like 12,345 are one number or two."""
     lines = [",".join(row) for row in body]
-    if not lines or not all(re.fullmatch(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?", line) for line in lines):
+    if not lines or not all(re.fullmatch(PAIR, line) for line in lines):
         return False
-    if any(re.search(r"^-0,|,0\d|[eE]", line) for line in lines):
-        return True
-    if len(split(heading, ",")) == 2:
-        return False
+    proven, names = commas_are_decimal(lines), split(heading.lstrip("#% "), ",")
+    # `x,y` heads two columns. `Acceleration, g` and `Pump 3, drive end` may head one.
+    if len(names) == 2 and not any(line.startswith("-0,") for line in lines):
+        if is_unit(names[1]) and not is_unit(names[0]) and not Heading.parse(names[0]).is_time:
+            return proven is not False
+        if not proven or all(" " not in Heading.parse(name).name for name in names):
+            return False
+    if proven is not None:
+        return proven
     raise UserError(
         f"{lines[0]!r} may be one number with a decimal comma, or two: "
         "save it with decimal points, or give the two columns a heading"
