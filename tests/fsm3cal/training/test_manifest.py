@@ -34,6 +34,21 @@ def test_a_manifest_saved_by_a_spreadsheet_reads_as_a_clean_one(manifest):
     assert read_manifest(manifest) == clean
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"Path,Label,Full Scale,Speed (rpm)\na.wav,chip,500.5,1800",
+        b"path;label;fullScale;RPM\na.wav;chip;500,5;1800",
+        b"sep=;\rPump 3;;;\rpath;label;Full-scale [mg];speed_rpm\r.\\a.wav;chip;500500;1800",
+        "path\tlabel\tFULL_SCALE\tspeed_rpm\r\na.wav\tchip\t500.5\t1800".encode("utf-16"),
+    ],
+)
+def test_headings_and_separators_may_be_written_in_any_usual_way(manifest, content):
+    manifest.write_bytes(content)
+    [entry] = read_manifest(manifest)
+    assert (entry.speed_rpm, entry.read().samples[0, 0]) == (1800, pytest.approx(500.5 / 4))
+
+
 def test_folders_name_the_labels_and_clutter_is_passed_over(tmp_path):
     for name in ("Healthy/1.wav", "Healthy/may/2.wav", "Chipped Tooth/1.wav", "chipped_tooth/2.wav"):
         write(tmp_path / name)
@@ -51,9 +66,11 @@ def test_folders_name_the_labels_and_clutter_is_passed_over(tmp_path):
     ("content", "cause"),
     [
         (b"", "columns path and label"),
-        (b"path;label\na.wav;healthy", "comma-separated"),
+        (b"file,state\na.wav,healthy", "its first line is 'file,state'"),
+        (b"path,label,fulscale\na.wav,chip,500", "'fulscale': call it full_scale"),
+        (b"path,label,full_scale,Full Scale\na.wav,chip,5,500", "two columns for full_scale"),
+        (b"path;label;speed_rpm\na.wav;chip;1.800", "'1.800', which may have a thousands separator"),
         ("path,label\nb é.wav,chip".encode("cp1252"), "UTF-8"),
-        ("path,label\na.wav,chip".encode("utf-16"), "UTF-8"),
         (b"path,label\n", "no recordings"),
         (b"path,label\na.wav,", "line 2 needs both"),
         (b"path,label\nc.wav,chip", "c.wav is not a file"),
