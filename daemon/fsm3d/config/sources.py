@@ -112,7 +112,8 @@ class ReplaySettings(Section):
     loop: bool = Field(default=False, description="Start again at the end.")
     speed: Speed = Field(default=1, description=_SPEED)
     channels: list[ChannelName] | None = Field(
-        default=None, description="The file's channels to play, by name or number from 0. By default, all."
+        default=None,
+        description="The file's channels to play, by name or number from 0. By default, its accelerations.",
     )
     rate_hz: Rate | None = Field(default=None, description="The rate, if the file states none.")
     unit: UnitPhrase | None = Field(default=None, description="The unit, if the file states none.")

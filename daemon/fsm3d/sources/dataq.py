@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from serial import Serial
 
 from fsm3.errors import UserError
+from fsm3cal.signal.recording import MIN_RATE_HZ
 from fsm3cal.signal.units import Unit, g_per_sample
 from fsm3d.config.sources import DataqSettings
 from fsm3d.sources.block import PACKET_S, UNIT_SETTING, Block, Run
@@ -20,6 +21,7 @@ from fsm3d.sources.schedule import Schedule
 VENDOR_ID = 0x0683
 CLOCK_HZ = 60_000_000
 MAX_DIVISOR = 65_535
+MAX_DECIMATION = 512
 OVERFLOW = b"stop 01"
 REPLY_S = 2.0
 STALL_S = 3.0
@@ -105,8 +107,7 @@ def _configure(port: Serial, settings: DataqSettings) -> tuple[Model, float]:
         )
     model = MODELS[name]
     _check(settings, model, f"the DI-{name}")
-    decimation = math.ceil(CLOCK_HZ / settings.rate_hz / MAX_DIVISOR)
-    divisor = round(CLOCK_HZ / settings.rate_hz / decimation)
+    divisor, decimation = dividers(model, len(settings.inputs), settings.rate_hz)
     # Packets hold 16 × 2^N bytes.
     packet_size = int(math.log2(2 * len(settings.inputs) * settings.rate_hz * PACKET_S / 16))
     code = model.ranges_v.index(settings.range_v)
@@ -123,6 +124,14 @@ def _configure(port: Serial, settings: DataqSettings) -> tuple[Model, float]:
     time.sleep(0.1)
     port.reset_input_buffer()
     return model, CLOCK_HZ / (divisor * decimation)
+
+
+def dividers(model: Model, inputs: int, rate_hz: float) -> tuple[int, int]:
+    """`srate`, and the largest `dec` that fits, since that is the length of the anti-alias filter."""
+    ticks = CLOCK_HZ / rate_hz
+    decimation = min(int(ticks / model.min_divisors[inputs - 1]), MAX_DECIMATION) if model.decimates else 1
+    # Rounding must not take the rate below the lowest that can be diagnosed.
+    return min(round(ticks / decimation), CLOCK_HZ // (MIN_RATE_HZ * decimation)), decimation
 
 
 def _check(settings: DataqSettings, model: Model, device: str) -> None:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fsm3.errors import UserError
 from fsm3d.sources.block import Run
 from fsm3d.sources.dataq import MODELS, ScanDecoder
 from fsm3d.sources.frames import FrameDecoder
@@ -74,18 +75,41 @@ def test_lines_are_read_as_boards_print_them(template):
     assert decode(TextDecoder(), BANNER + text) == [(0, VALUES.tolist())]
 
 
-@pytest.mark.parametrize(
-    ("template", "symbol"), [(TEMPLATES[0], None), (TEMPLATES[4], "m/s^2"), (TEMPLATES[6], "mg")]
-)
-def test_a_printed_unit_is_noticed(template, symbol):
-    decoder = TextDecoder()
-    decoder.feed(lines(template))
-    assert (decoder.shape.unit and decoder.shape.unit.symbol) == symbol
-
-
 @pytest.mark.parametrize("template", [b"%.3f;%.3f;%.3f\r\n", b"%.3f\t%.3f\t%.3f\n", b"%.3f; %.3f; %.3f;\n"])
 def test_decimal_commas_are_read_between_semicolons_and_tabs(template):
     assert decode(TextDecoder(), b"\n" + lines(template).replace(b".", b",")) == [(0, VALUES.tolist())]
+
+
+@pytest.mark.parametrize(
+    ("template", "rows"),
+    [
+        (b"%.3f\r\n", VALUES[:, :1]),
+        (b"%.3f\n", VALUES[:, :1] + 9),
+        (b"X: %.3f  Y: %.3f  Z: %.3f m/s^2\n", VALUES),
+        (b"%.3f %.3f %.3f\n", VALUES),
+    ],
+)
+def test_a_decimal_comma_is_read_where_the_digits_prove_it(template, rows):
+    text = b"\n" + lines(template, rows).replace(b".", b",")
+    [(_, read)] = decode(TextDecoder(), text[:999], text[999:])
+    np.testing.assert_allclose(read, rows)
+
+
+@pytest.mark.parametrize(
+    ("template", "rows"),
+    [
+        (b"%d,%d\n", COUNTS[:, :2]),
+        (b"%d,%d\n", 512 + COUNTS[:, :2] // 50),
+        (b"%04d,%04d\n", 512 + COUNTS[:, :2] // 50),
+    ],
+)
+def test_a_comma_between_whole_numbers_parts_channels(template, rows):
+    assert decode(TextDecoder(), b"\n" + lines(template, rows)) == [(0, rows.tolist())]
+
+
+def test_a_comma_that_may_be_either_is_refused():
+    with pytest.raises(UserError, match="'2,815' may be one number with a decimal comma, or two"):
+        decode(TextDecoder(), b"\n" + b"2,815\n2,790\n" * 60)
 
 
 def test_commas_before_a_closing_semicolon_part_channels():
@@ -199,7 +223,7 @@ def test_raw_samples_are_shifted_masked_and_sign_extended(sample_type, data, val
 
 def without_timestamps(times):
     values = np.resize(VALUES, (len(times), 3))
-    stage = TimestampFilter(4, rate_hz=400)
+    stage = TimestampFilter([0, 1, 2, 3], [], rate_hz=400)
     parts = np.array_split(np.column_stack([times, values]), 7)
     return [
         (lost, len(rows), len(rows[0]))
@@ -219,8 +243,23 @@ TICKS = np.arange(1000)
         (TICKS * 2500 - 1e6) % 2**32,
         TICKS % 256,
         (TICKS + 600) % 1000,
+        TICKS // 400 + 17,
+        (TICKS // 400 + 59) % 60,
+        TICKS // 400 + 1.7e9,
+        TICKS // 40 / 10,
     ],
-    ids=["seconds", "coarse milliseconds", "jitter", "micros() wraps", "byte counter", "three digits"],
+    ids=[
+        "seconds",
+        "coarse milliseconds",
+        "jitter",
+        "micros() wraps",
+        "byte counter",
+        "three digits",
+        "whole seconds",
+        "seconds of the minute",
+        "Unix time",
+        "tenths",
+    ],
 )
 def test_a_timestamp_is_never_a_channel(times):
     assert without_timestamps(times) == [(0, 1000, 3)]
@@ -228,6 +267,10 @@ def test_a_timestamp_is_never_a_channel(times):
 
 def test_a_timestamp_shows_missing_lines_and_a_restart():
     assert without_timestamps(np.r_[0:300, 305:600, 0:100]) == [(0, 300, 3), (5, 295, 3), (1, 100, 3)]
+
+
+def test_a_dead_axis_is_no_timestamp():
+    assert without_timestamps(np.ones(1000)) == [(0, 1000, 4)]
 
 
 def test_a_slow_tone_is_no_timestamp():

@@ -73,6 +73,14 @@ def test_a_board_that_resets_on_opening_is_waited_for(port):
         assert session.reader.health().lost_samples == 0
 
 
+@pytest.mark.parametrize("name", ["serial_accel_and_gyro.txt", "serial_counts_and_ms2.txt"])
+def test_only_the_accelerations_of_a_stock_sketch_are_channels(port, data, name):
+    with reading(on_port(port, rate_hz=400, unit="m/s2")) as session:
+        session.problem("sends nothing")
+        os.write(port.device, b"\n" + (data.parent / "cases" / name).read_bytes())
+        assert session.samples(800).std(axis=0) * 9.80665 == pytest.approx([2.0916, 1.0548, 0.72244], 1e-3)
+
+
 def test_text_that_pauses_is_not_joined(port, monkeypatch):
     monkeypatch.setattr(serial, "PAUSE_S", 0)
     with reading(on_port(port)) as session:
@@ -94,9 +102,25 @@ def test_text_that_pauses_is_not_joined(port, monkeypatch):
         ({}, (b"1," * 65 + b"\n") * 300, "65 channels, over the limit of 64"),
         ({}, b"Z: 9.81 m/s^2\n" * 30, "calibrated in m/s^2, which contradicts unit = g"),
         ({"unit": ["g", "g"]}, b"1\n" * 30, "2 units for 1 channels"),
+        ({}, b"Gyro X: 0.1 Y: 0.2 rad/s\n" * 30, "sends no acceleration"),
+        ({}, b"2670 1.60\n-97 -0.06\n" * 150, "raw counts on channel 0"),
+        ({}, b"Accel X: 1 Y: 2\nRotation X: 1 Y: 2\nTemperature: 25\n\n" * 4, "each sample on 3 lines"),
+        ({}, b"Accelerometer:\n X = 1\n Y = 2\n Z = 3\n" * 4, "each sample on 4 lines"),
         ({"format": "frames"}, b"1,2,3\n" * 30, "no valid frame"),
     ],
-    ids=["wrong baud", "slow", "long line", "channels", "unit", "units", "format"],
+    ids=[
+        "wrong baud",
+        "slow",
+        "long line",
+        "channels",
+        "unit",
+        "units",
+        "gyro",
+        "counts",
+        "sensors",
+        "axes",
+        "format",
+    ],
 )
 def test_what_cannot_be_read_is_explained(port, monkeypatch, table, sent, words):
     monkeypatch.setattr(reader, "RETRY_S", 60)
@@ -132,7 +156,7 @@ def on_dataq(device, **more):
 
 @pytest.mark.parametrize(
     ("model", "range_v", "rate_hz", "true_hz"),
-    [("1100", 10, 10_000, 10_000), ("2108", 10, 400, 400), ("4108", 2, 25_600, 60e6 / 2344)],
+    [("1100", 10, 10_000, 10_000), ("2108", 10, 400, 400), ("4108", 2, 25_600, 60e6 / (391 * 6))],
 )
 def test_a_dataq_left_scanning_is_set_up_and_read_in_g(tmp_path, model, range_v, rate_hz, true_hz):
     with Dataq(tmp_path, model, scanning=True) as device:
@@ -144,6 +168,15 @@ def test_a_dataq_left_scanning_is_set_up_and_read_in_g(tmp_path, model, range_v,
     volts = volts + np.arange(128)[:, None] % 64 * 16 * range_v / 32768
     np.testing.assert_allclose(samples, volts / 0.1, rtol=1e-6)
     assert any(command.startswith("dec") for command in device.commands) == (model != "1100")
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "srate", "dec"), [(200, 585, 512), (1000, 375, 160), (12_800, 391, 12), (100_000, 600, 1)]
+)
+def test_a_dataq_filters_over_as_many_samples_as_the_rate_allows(tmp_path, rate_hz, srate, dec):
+    with Dataq(tmp_path, "2108") as device, reading(on_dataq(device, rate_hz=rate_hz)):
+        wait_for(lambda: "start" in device.commands)
+    assert {f"srate {srate}", f"dec {dec}", "filter 0 1"} <= set(device.commands)
 
 
 def test_a_dataq_is_restarted_after_an_overflow_and_its_rate_is_measured(tmp_path):
@@ -170,6 +203,13 @@ def test_what_a_dataq_cannot_do_is_refused(tmp_path, model, table, words):
     with Dataq(tmp_path, model) as device, reading(on_dataq(device, **table)) as session:
         session.problem(words)
     assert "start" not in device.commands
+
+
+def test_a_replay_leaves_out_a_magnitude(data):
+    with reading(
+        {"kind": "replay", "path": str(data.parent / "cases" / "phone_with_magnitude.csv")}
+    ) as session:
+        assert session.samples(10).shape == (10, 3)
 
 
 def test_a_sound_card_is_found_again_after_a_replug_while_another_goes_on(tmp_path, monkeypatch):
