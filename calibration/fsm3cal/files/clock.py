@@ -7,7 +7,6 @@ where rows and time keep pace, and is never firm evidence.
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -21,6 +20,8 @@ _STARTING_ROWS = 32
 _LONGEST_DELAY_S = 0.05
 # The oscillator of a MEMS sensor is often a few percent off its nominal rate.
 _NOMINAL = 0.05
+# Rounded times put a short file's rate off by about this much.
+_SAME = 0.002
 
 Ticks = tuple[np.ndarray, np.ndarray]
 """The rows at which the time changes, and the times that it changes to."""
@@ -46,10 +47,10 @@ class Clock:
             return self.rate
         if not self.rate.hz or (self.is_coarse and stated.hz):
             return stated
-        if not stated.hz:
+        if not stated.hz or stated.tolerance > self.rate.tolerance:
             return self.rate
-        if math.isclose(stated.hz, self.rate.hz, rel_tol=1e-4):
-            return replace(stated, tolerance=min(stated.tolerance, self.rate.tolerance))
+        if math.isclose(stated.hz, self.rate.hz, rel_tol=_SAME):
+            return stated
         if math.isclose(stated.hz, self.rate.hz, rel_tol=_NOMINAL):
             return Rate(self.rate.hz, _NOMINAL)
         return Rate(doubt=f"the title says {stated.hz:g} Hz and the time column {self.rate.hz:g} Hz")
@@ -111,6 +112,7 @@ def _longest_step(rows: np.ndarray, times: np.ndarray) -> tuple[float, bool]:
     # Steps of 1 and 2 ms come of rounding. Steps of 2.5 and 5 ms come of heavy loss.
     if short > 0 and math.isclose(long, 2 * short, rel_tol=0.01) and 0.01 < math.log10(short) % 1 < 0.99:
         long = short
+    # A fine clock's steps are much alike, with no bursts, and few of its rows repeat a time.
     is_fine = short > 0.6 * long and longer < 8 * long and rows[-1] < 1.15 * len(rows)
     return (1.6 * long, False) if is_fine else (3 * longer, True)
 

@@ -89,10 +89,11 @@ def _may_name_channels(heading: Heading, column: np.ndarray, numeric_channels: l
     kinds = len(set(column.tolist()))
     changes = int(np.count_nonzero(column[1:] != column[:-1])) / len(column)
     if column.dtype.kind not in "iuf":
-        return is_named or (changes > 0.2 and kinds <= min(MAX_CHANNELS, len(column) / 4))
-    goes_round = 1 < kinds <= min(_MOST_AXES, len(column) / 8) and np.array_equal(
-        column[kinds:], column[:-kinds]
-    )
+        return (is_named and all(column.tolist())) or (
+            changes > 0.2 and kinds <= min(MAX_CHANNELS, len(column) / 4)
+        )
+    repeats = np.array_equal(column[kinds:], column[:-kinds])
+    goes_round = repeats and 1 < kinds <= min(_MOST_AXES, len(column) / 8)
     is_an_index = bool(np.isin(column, range(MAX_CHANNELS + 1)).all())
     return is_an_index and len(numeric_channels) > 1 and (is_named or goes_round)
 

@@ -15,8 +15,9 @@ import webencodings
 from fsm3.errors import UserError
 from fsm3cal.files.contents import Contents
 from fsm3cal.files.table import Table, check_width, table_contents
+from fsm3cal.files.text_cells import CLOCK
 from fsm3cal.files.text_headings import read_headings
-from fsm3cal.files.text_layout import CLOCK, find_layout
+from fsm3cal.files.text_layout import find_layout
 from fsm3cal.files.text_rows import parse_rows
 from fsm3cal.files.text_titles import stated_rate
 from fsm3cal.signal.time_column import counts_up

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from fsm3cal.files.headings import LONGEST_CELL, Heading, is_unit
-from fsm3cal.files.text_layout import Layout, kind_of, split
+from fsm3cal.files.text_cells import count_values, kind_of, split
+from fsm3cal.files.text_layout import Layout
 from fsm3cal.files.text_titles import states_rate
 from fsm3cal.signal import channel_names
 from fsm3cal.signal.units import SECONDS_PER_TICK, Unit
@@ -42,7 +43,7 @@ def _aligned(line: str, layout: Layout, channels: list[int]) -> Row | None:
     if states_rate(line) or _UNITS_LABEL.match(line):
         return None
     cells, width = _cells(_NAMES_LABEL.sub("", line), layout), len(layout.kinds)
-    filled = layout.values
+    filled = count_values(layout.kinds)
     while len(cells) > filled and _SPARE.fullmatch(cells[-1]):
         cells.pop()
     if filled <= len(cells) <= width and layout.kinds[len(cells) - 1] != "empty":
@@ -94,7 +95,8 @@ def _names(rows: list[Row], channels: list[int]) -> Row | None:
     def merit(row: Row) -> tuple[bool, bool, bool]:
         names = [row[place] for place in channels]
         are_words = all(kind_of(name) == "text" and "=" not in name for name in names)
-        return len(set(names)) == len(names), any(Heading.parse(cell).is_time for cell in row), are_words
+        names_time = any(channel_names.is_time(Heading.parse(cell).name) for cell in row)
+        return len(set(names)) == len(names), are_words, names_time
 
     return max(reversed(rows), key=merit, default=None)
 

@@ -1,35 +1,17 @@
 """Work out, from a text file's first lines, where its table starts and how it is written."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
 
 from fsm3.errors import UserError
-from fsm3cal.files.headings import LONGEST_CELL, Heading, is_unit
+from fsm3cal.files.headings import Heading, is_unit
+from fsm3cal.files.text_cells import Kind, Kinds, fits, is_blank, is_prose, kind_of, sample_cells, split
 from fsm3cal.signal.decimal_comma import PAIR, commas_are_decimal
 
-Kind = Literal["number", "clock", "text", "empty"]
-Shape = tuple[Kind, ...]
-
 _SEPARATORS = ("\t", ";", "|", ",", None)
-# Grouped digits count as a number here, so that they are refused by line and not passed over as text.
-_NUMBER = re.compile(
-    r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?|\d{1,3}(?:[., ']\d{3})+(?:[.,]\d+)?)",
-    re.IGNORECASE,
-)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+$)")
-_NO_VALUE = re.compile(rf"|n/?a|null|{_SPREADSHEET_ERROR.pattern}", re.IGNORECASE)
 _TITLE_ROWS = 8
-_COMMENT = re.compile(r"%|//|;(?=.*[^\W\d]{2})[^;]*$")
-_END_COMMENT = re.compile(rf"[ \t,;](?!{_SPREADSHEET_ERROR.pattern})(?:#|//)")
-# After a lone number a space will not do to set a remark off, since `1000 Hz` is a title.
-_REMARK = re.compile(r"(?<=\d)[\t,;] *\"?(?!k?hz)[^\W\d]", re.IGNORECASE)
-_WORD = re.compile(r"(?<!\d)[^\W\d]|^\D+$")
-# Minutes and seconds of a time of day. The date is never read, so its order cannot be mistaken.
-CLOCK = re.compile(r"(?<![-+\d])(?:\d\d?:)?(\d\d?):(\d\d(?:[.,']\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -37,57 +19,9 @@ class Layout:
     separator: str | None
     """None stands for any run of spaces."""
     decimal_comma: bool
-    kinds: Shape
+    kinds: Kinds
     first_row: int
     """The index of the first line of samples. Titles and headings come before it."""
-
-    @property
-    def values(self) -> int:
-        """The columns up to the last that holds numbers or times."""
-        return _count_values(self.kinds)
-
-
-def split(line: str, separator: str | None) -> list[str]:
-    if separator is None and '"' not in line:
-        return line.split()
-    cells = next(csv.reader([line.strip(" ")], delimiter=separator or " ", skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def is_blank(line: str) -> bool:
-    """A comment, or an empty row, which spreadsheets write as a row of separators."""
-    if line.startswith("#"):
-        return not _SPREADSHEET_ERROR.match(line)
-    return not line.strip(' \t,;|"\x1a') or bool(_COMMENT.match(line[:LONGEST_CELL]))
-
-
-def sample_cells(line: str, separator: str | None, kinds: Shape) -> list[str]:
-    """One cell for each column, where the row differs from the others only by a remark at its end."""
-    width, values = len(kinds), _count_values(kinds)
-    line = _END_COMMENT.split(line)[0]
-    cells = split(_REMARK.split(line)[0] if width == 1 else line, separator)
-    has_remark = len(cells) > width and values > 1 and kind_of(cells[width]) != "number"
-    return (cells + [""] * width)[:width] if has_remark or values <= len(cells) <= width else cells
-
-
-def is_prose(cells: list[str], kinds: Shape) -> bool:
-    """Whether a line is words, such as `Mean,0.1,0.2` or `End of data`, and not a sample, even a bad one."""
-    if len(cells) != len(kinds):
-        return any(map(_is_word, cells))
-    words = [_is_word(cell) for cell, kind in zip(cells, kinds, strict=True) if kind in ("number", "clock")]
-    return words[0] or sum(words) > len(words) / 2
-
-
-def _is_word(cell: str) -> bool:
-    return kind_of(cell) == "text" and bool(_WORD.search(cell)) and not _NO_VALUE.fullmatch(cell)
-
-
-def kind_of(cell: str) -> Kind:
-    if len(cell) > LONGEST_CELL:
-        return "text"
-    if _NUMBER.fullmatch(cell):
-        return "number"
-    return "clock" if CLOCK.search(cell) else "text" if cell else "empty"
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -95,7 +29,7 @@ def find_layout(lines: list[str]) -> Layout:
     separator, kinds = _best_split(list(rows.values()))
     cells = {index: sample_cells(line, separator, kinds) for index, line in rows.items()}
     first_row = _first_row(cells, kinds)
-    body = [row for index, row in cells.items() if index >= first_row and _fits(row, kinds)]
+    body = [row for index, row in cells.items() if index >= first_row and fits(row, kinds)]
     heading = next((line for line in reversed(lines[:first_row]) if line.strip(" \t,;|")), "")
     if separator == "," and kinds == ("number", "number") and _commas_are_decimal(body, heading):
         return Layout(None, True, ("number",), first_row)
@@ -109,7 +43,7 @@ def find_layout(lines: list[str]) -> Layout:
     return Layout(separator, marks[","] > marks["."], kinds, first_row)
 
 
-def _best_split(lines: list[str]) -> tuple[str | None, Shape]:
+def _best_split(lines: list[str]) -> tuple[str | None, Kinds]:
     """The separator that gives the most rows of numbers of one width, and what each column mostly holds."""
     candidates = []
     for separator in _SEPARATORS:
@@ -131,26 +65,15 @@ def _best_split(lines: list[str]) -> tuple[str | None, Shape]:
     return separator, kinds
 
 
-def _usual_kind(column: Shape) -> Kind:
+def _usual_kind(column: Kinds) -> Kind:
     # A channel with many bad cells is still a channel, to be refused rather than left out.
     return "number" if column.count("number") > len(column) / 4 else Counter(column).most_common(1)[0][0]
 
 
-def _count_values(kinds: Shape) -> int:
-    return max(place for place, kind in enumerate(kinds) if kind in ("number", "clock")) + 1
-
-
-def _fits(cells: list[str], kinds: Shape, *, or_blank: bool = False) -> bool:
-    return len(cells) == len(kinds) and all(
-        kind in ("text", "empty") or kind_of(cell) == kind or (or_blank and _NO_VALUE.fullmatch(cell))
-        for cell, kind in zip(cells, kinds, strict=True)
-    )
-
-
-def _first_row(cells: dict[int, list[str]], kinds: Shape) -> int:
+def _first_row(cells: dict[int, list[str]], kinds: Kinds) -> int:
     """The first line that is a sample, or is meant as one. A damaged one must be an error, not a title."""
     indices, rows = list(cells), list(cells.values())
-    fitting = [place for place, row in enumerate(rows) if _fits(row, kinds)]
+    fitting = [place for place, row in enumerate(rows) if fits(row, kinds)]
     # A line or two of numbers among the titles, such as a count or a step, is not the table.
     starts = [place for place in fitting if place + 1 in fitting] or fitting or [0]
     prose = [is_prose(row, kinds) for row in rows]
@@ -162,14 +85,14 @@ def _first_row(cells: dict[int, list[str]], kinds: Shape) -> int:
     return indices[first] + (len(rows[first]) > 1 and names == list(map(str, range(len(names)))))
 
 
-def _is_damaged_row(cells: list[str], kinds: Shape) -> bool:
+def _is_damaged_row(cells: list[str], kinds: Kinds) -> bool:
     """Unlike `Gain,100,100` or `Units,,`, which are titles."""
     if len(cells) != len(kinds) or is_prose(cells, kinds):
         return False
     right = [kind_of(cell) == kind != "text" and bool(cell) for cell, kind in zip(cells, kinds, strict=True)]
     if right[0] or sum(right) > len(kinds) / 2:
         return True
-    return (any(right) or len(kinds) == 1) and _fits(cells, kinds, or_blank=True)
+    return (any(right) or len(kinds) == 1) and fits(cells, kinds, or_blank=True)
 
 
 def _commas_are_decimal(body: list[list[str]], heading: str) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fsm3.errors import UserError
-from fsm3cal.files.text_layout import Layout, is_blank, is_prose, kind_of, sample_cells
+from fsm3cal.files.text_cells import is_blank, is_prose, kind_of, sample_cells
+from fsm3cal.files.text_layout import Layout
 
 _FIELD_TYPES = {"number": "f8", "clock": "U48", "text": "U24", "empty": "U1"}
 _FOOTER_LINES = 100

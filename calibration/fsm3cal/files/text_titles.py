@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from fsm3cal.files.headings import LONGEST_CELL
 from fsm3cal.files.rate import REFINEMENT, Rate, agreed
-from fsm3cal.files.text_layout import kind_of, split
+from fsm3cal.files.text_cells import kind_of, split
 from fsm3cal.signal.channel_names import is_other_quantity
 from fsm3cal.signal.units import SECONDS_PER_TICK, Unit
 

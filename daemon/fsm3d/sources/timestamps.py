@@ -9,7 +9,7 @@ from fsm3d.sources.block import Run
 
 LEARN_S = 0.25
 # Long enough for a stamp in whole seconds to tick twice.
-SLOW_LEARN_S = 2.2
+SLOW_LEARN_S = 2.1
 _PERIODS = (60, *(2**bits for bits in (8, 16, 24, 32)), *(10**digits for digits in range(2, 10)))
 
 

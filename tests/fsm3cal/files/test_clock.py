@@ -57,6 +57,7 @@ def test_a_coarse_clock_that_lost_rows_gives_no_rate(tick, loss):
 
 def test_a_fine_clock_corrects_a_nominal_rate_and_a_coarse_one_does_not():
     assert clock(ROWS / 785).outranking(Rate(800)).hz == 785
+    assert clock(ROWS / 785).outranking(Rate(2000, tolerance=math.inf)).hz == 785
     assert clock(floored(ROWS / 785, 1)).outranking(Rate(800)).hz == 800
 
 

@@ -157,6 +157,11 @@ def test_a_remark_on_the_first_of_a_lone_column_is_no_heading(read):
     np.testing.assert_allclose(recording.samples, SIGNAL[:, :1], rtol=1e-6)
 
 
+def test_a_row_of_settings_is_not_taken_for_the_names(read):
+    text = "Clock;DE;NDE\ns;g;g\ndt = 1 ms;range = 5 g;range = 50 g\n" + rows("{t};{a};{b}\n")
+    np.testing.assert_allclose(read(text, channels=["NDE"]).samples, SIGNAL[:, 1:], rtol=1e-6)
+
+
 def test_a_magnitude_is_told_by_its_values_in_any_language(read):
     axes = np.column_stack([SIGNAL, SIGNAL[::-1, 0] + 9])
     lines = [",".join(f"{value:.3f}" for value in (*row, np.linalg.norm(row))) for row in axes]
