@@ -97,7 +97,7 @@ def test_doctor_finds_a_changed_sensitivity_and_a_refused_login_and_shows_no_sec
         invoke("enroll", "--healthy", "--seconds", 2, "--config", box.config)
         checks = doctor(box.configure(player.source | {"unit": "m/s2"}, broker=broker, mqtt=login))
     assert "sensitivity of channel 0 changed" in checks["signal"]
-    assert "login was refused" in checks["broker"]
+    assert "refused the login" in checks["broker"]
     assert "hunter2" not in str(checks)
 
 
