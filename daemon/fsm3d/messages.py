@@ -1,7 +1,7 @@
 """The MQTT payloads. The schemas in docs/schemas are generated from these types."""
 
 import secrets
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -10,6 +10,9 @@ from fsm3cal.verdict import State, Verdict
 from fsm3d import clock
 
 MAX_SHELF_S = 30 * 86400
+
+ALL_CLEAR: Final[tuple[State, ...]] = ("healthy", "off")
+"""The only states that another system may show as well. In any other, the monitor cannot vouch for that."""
 
 Kind = Literal["machine", "level", "sensor", "monitor"]
 MonitorCause = Literal["unfamiliar_regime", "long_stop", "storage", "bank", "overload", "engine", "outbox"]

@@ -52,6 +52,12 @@ def _topic_prefix(prefix: str) -> str:
     return prefix.removesuffix("/")
 
 
+def _one_level(topic: str) -> str:
+    if "/" in topic:
+        raise ValueError(f"{topic!r} must not hold a '/'")
+    return topic
+
+
 def _tag_value(value: object) -> str:
     """An equipment number is as likely to be typed without quotes as with them."""
     text = str(value) if type(value) is int else value
@@ -68,6 +74,7 @@ def _link_base(url: HttpUrl) -> HttpUrl:
 
 Name = Annotated[str, AfterValidator(check_name)]
 Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_plain_topic)]
+SparkplugId = Annotated[Topic, AfterValidator(_one_level)]
 Tags = Annotated[dict[Name, Annotated[str, BeforeValidator(_tag_value)]], Field(max_length=MAX_TAGS)]
 
 
@@ -110,6 +117,11 @@ class MqttSettings(Section):
         return self.host, self.port or (8883 if self.encrypted else 1883)
 
 
+class SparkplugSettings(Section):
+    group: SparkplugId = Field(default="fsm3d", description="The group id, such as the site or the area.")
+    edge_node: SparkplugId | None = Field(default=None, description="The edge node id. By default `node`.")
+
+
 class RunningSignal(Section):
     topic: Topic | None = Field(
         default=None, description="An MQTT topic with on/off, true/false or a number."
@@ -148,6 +160,7 @@ class Settings(Section):
         default=None, description="Where people reach the page, for the link in each alert."
     )
     mqtt: MqttSettings | None = None
+    sparkplug: SparkplugSettings | None = None
     web: WebSettings | None = None
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
     assets: dict[Name, AssetSettings] = Field(default_factory=dict)
@@ -173,6 +186,12 @@ class Settings(Section):
                 )
             if asset.running and asset.running.topic and not self.mqtt:
                 raise ValueError(f"assets.{name}.running.topic needs a broker: add [mqtt]")
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_broker_it_needs(self) -> "Settings":
+        if self.sparkplug and not self.mqtt:
+            raise ValueError("[sparkplug] needs a broker: add [mqtt]")
         return self
 
     def pick_asset(self, name: str | None) -> str:

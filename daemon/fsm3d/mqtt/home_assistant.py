@@ -9,13 +9,14 @@ from importlib.metadata import version
 from typing import Any, Final, get_args
 
 from fsm3cal.verdict import State
+from fsm3d.messages import ALL_CLEAR
 
 BIRTH_TOPIC: Final = "homeassistant/status"
 """Home Assistant says `online` here when it starts, and then wants the discovery and the state again."""
 
 # Home Assistant shows a template's `None` as unknown. So it is while the monitor cannot vouch for a machine,
 # as in the state `unfamiliar`.
-_CAN_SEE: Final = "value_json.state in ['healthy', 'off']"
+_CAN_SEE: Final = f"value_json.state in {list(ALL_CLEAR)}"
 _PROBLEM: Final = (
     "{{ 'ON' if value_json.alerts | rejectattr('severity', 'eq', 'advisory') | list"
     " else 'OFF' if " + _CAN_SEE + " else None }}"

@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 from typing import Protocol
 
+from fsm3.errors import UserError
 from fsm3d.config.settings import Settings
 from fsm3d.history.store import Store
 from fsm3d.mqtt.gateway import Gateway
+from fsm3d.mqtt.link import Link
 from fsm3d.node import NodeState
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
@@ -17,6 +19,12 @@ class Part(Protocol):
     def is_alive(self) -> bool: ...
 
 
+class Publisher(Part, Protocol):
+    link: Link
+
+    def announce(self) -> None: ...
+
+
 class Service:
     """Starts as it is built. If a part cannot start, those before it are stopped again."""
 
@@ -25,12 +33,9 @@ class Service:
         self.operations = Operations(NodeState(settings, store))
         context = self.operations.context
         self.pipeline = context.pipeline = Pipeline(context.node)
-        self._parts: list[Part] = [self.pipeline]
-        self._gateway = None
-        if settings.mqtt:
-            self._gateway = gateway = Gateway(settings.mqtt, self.operations, self.pipeline)
-            context.links = [gateway.link]
-            self._parts.insert(0, gateway)
+        self._publishers = _publishers(self.operations, self.pipeline)
+        context.links = [publisher.link for publisher in self._publishers]
+        self._parts: list[Part] = [*self._publishers, self.pipeline]
         if settings.web:
             from fsm3d.web.server import WebServer
 
@@ -43,8 +48,22 @@ class Service:
 
     def step(self) -> None:
         self.pipeline.step()
-        if self._gateway:
-            self._gateway.announce()
+        for publisher in self._publishers:
+            publisher.announce()
         for part in self._parts:
             if not part.is_alive():
                 raise RuntimeError(f"a thread of the {type(part).__name__} died")
+
+
+def _publishers(operations: Operations, pipeline: Pipeline) -> list[Publisher]:
+    settings = operations.node.settings
+    if not settings.mqtt:
+        return []
+    gateway = Gateway(settings.mqtt, operations, pipeline)
+    if not settings.sparkplug:
+        return [gateway]
+    try:
+        from fsm3d.mqtt.sparkplug.edge_node import EdgeNode
+    except ModuleNotFoundError:
+        raise UserError("[sparkplug] needs protobuf: pip install 'fsm3d[sparkplug]'") from None
+    return [gateway, EdgeNode(settings.sparkplug, settings.mqtt, operations)]

@@ -2,12 +2,13 @@
 
 import json
 import re
+from typing import get_args
 
 import pytest
 from jinja2 import StrictUndefined, Template
 
 from fsm3cal.evidence.types import Levels
-from fsm3cal.verdict import Verdict
+from fsm3cal.verdict import State, Verdict
 from fsm3d.messages import Alert, Counters, MetricsMessage, StateMessage
 from fsm3d.mqtt.home_assistant import discovery
 
@@ -19,6 +20,11 @@ STAMP = {"time": 0, "simulated": False}
 def shown(entity, message):
     template = Template(DEVICE["components"][entity]["value_template"], undefined=StrictUndefined)
     return template.render(value_json=json.loads(message.model_dump_json()))
+
+
+def state_message(state, alerts):
+    rest = {"clock_synced": True, "valid_for_s": 30, "label": None, "reason": None, "seq": 0, "store_id": ""}
+    return StateMessage(state=state, alerts=alerts, **STAMP, **rest)
 
 
 def alert(kind, severity="warning", label=None):
@@ -41,8 +47,7 @@ def alert(kind, severity="warning", label=None):
     ],
 )
 def test_all_is_well_only_when_the_monitor_can_see_that(state, alerts, problem, fault):
-    rest = {"clock_synced": True, "valid_for_s": 30, "label": None, "reason": None, "seq": 0, "store_id": ""}
-    message = StateMessage(state=state, alerts=alerts, **STAMP, **rest)
+    message = state_message(state, alerts)
     assert [shown(entity, message) for entity in ("problem", "fault")] == [problem, fault]
     assert shown("state", message) == ("unknown_fault" if state == "unknown" else state)
     assert shown("state", message) in DEVICE["components"]["state"]["options"]
@@ -67,3 +72,10 @@ def test_any_names_give_legal_and_distinct_topics_and_ids():
     assert len(dict(pairs)) == 4
     assert len(set(ids)) == len(ids)
     assert all(re.fullmatch(r"homeassistant/device/fsm3d/[A-Za-z0-9_-]+/config", topic) for topic, _ in pairs)
+
+
+@pytest.mark.parametrize("state", sorted(set(get_args(State)) - {"healthy", "off"}))
+def test_no_other_state_is_green_and_an_advisory_is_no_problem(state):
+    message = state_message(state, [alert("monitor", "advisory")])
+    assert [shown(entity, message) for entity in ("problem", "fault")] == ["None", "None"]
+    assert shown("state", message) in DEVICE["components"]["state"]["options"]
