@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fsm3.errors import UserError
-from fsm3d.config.loading import load_settings
-from fsm3d.config.settings import Settings
+from fsm3d.config.settings import NO_ASSET, Settings
 from fsm3d.control.folder import StateFolder
 from fsm3d.control.server import ControlServer
 from fsm3d.history.store import Store
+from fsm3d.service.configuration import ConfigurationError, load_configuration
 from fsm3d.service.notify import notify
 
 if TYPE_CHECKING:
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 WATCHDOG_PING_S = 0.5
-
-
-class ConfigurationError(UserError):
-    """The file itself is wrong. An address, a GPU or a disk may yet come up, but no restart mends this."""
 
 
 class Daemon:
@@ -57,10 +53,10 @@ class Daemon:
             notify("STOPPING=1")
 
     def _load_settings(self) -> Settings:
-        try:
-            return load_settings(self._config)
-        except UserError as error:
-            raise ConfigurationError(error) from None
+        settings = load_configuration(self._config)
+        if not settings.assets:
+            raise ConfigurationError(NO_ASSET)
+        return settings
 
     def _watch(self, folder: StateFolder) -> None:
         pinged_at = 0.0

@@ -61,6 +61,13 @@ rm -r /var/lib/fsm3d/assets
 sudo fsm3d bank list
 [ -z "$(find /var/lib/fsm3d ! -user fsm3d -o -perm /o+rwx)" ]
 
+fsm3d unit --fleet >/etc/systemd/system/fsm3d-fleet.service
+cp -r /etc/systemd/system/fsm3d{,-fleet}.service.d
+systemctl daemon-reload; systemctl start fsm3d-fleet
+as pat fsm3d fleet --link | grep token=
+systemctl stop fsm3d-fleet
+[ "$(systemctl show fsm3d-fleet --value -p Result)" = success ]
+
 echo 'typo = 1' >>/etc/fsm3d/fsm3d.toml
 systemctl start fsm3d || true
 sleep 1
@@ -69,9 +76,9 @@ echo all passed
 """
 
 
-@pytest.fixture
-def unit(tmp_path):
-    (tmp_path / "fsm3d.service").write_bytes(subprocess.check_output([PROGRAM, "unit"]))
+@pytest.fixture(params=[[], ["--fleet"]])
+def unit(tmp_path, request):
+    (tmp_path / "fsm3d.service").write_bytes(subprocess.check_output([PROGRAM, "unit", *request.param]))
     return tmp_path / "fsm3d.service"
 
 

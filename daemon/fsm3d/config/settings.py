@@ -1,16 +1,12 @@
 """The configuration's keys. Each field describes itself, and a misspelt key is an error."""
 
-import re
 import socket
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    HttpUrl,
     NonNegativeInt,
     StrictBool,
     model_validator,
@@ -19,63 +15,19 @@ from pydantic import (
 from fsm3.errors import UserError
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.signal.recording import MAX_CHANNELS
+from fsm3d.config.fleet import FleetSettings
 from fsm3d.config.section import ConfigPath, Section
 from fsm3d.config.sources import SourceSettings
+from fsm3d.config.text import LinkBase, Name, SparkplugId, Tags, Topic, TopicPrefix
 from fsm3d.config.web import WebSettings, is_loopback
 
 WEEK_S = 7 * 86400
 # Each holds files open, and the serial and MQTT libraries fail beyond descriptor 1,023.
 MAX_ASSETS = 512
 MAX_SOURCES = 64
-MAX_TAGS = 16
-MAX_TAG_LENGTH = 200
+NO_ASSET = 'no asset is defined: add a table such as [assets.gearbox] with source = "daq"'
 
 Verb = Literal["enroll", "ack", "shelve", "clear", "false_alarm", "name", "rebaseline"]
-
-
-def check_name(name: str) -> str:
-    # These names become topic levels and folder names.
-    if not re.fullmatch(r"[^\W_][\w-]{0,63}", name):
-        raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_' and '-'")
-    return name
-
-
-def _plain_topic(topic: str) -> str:
-    if not topic.isprintable() or set(topic) & {"+", "#"}:
-        raise ValueError(f"{topic!r} must be one topic, with no wildcard or control character")
-    return topic
-
-
-def _topic_prefix(prefix: str) -> str:
-    if prefix.startswith("$") or not all(prefix.removesuffix("/").split("/")):
-        raise ValueError(f"{prefix!r} cannot start a topic: write it like plant7/vibration")
-    return prefix.removesuffix("/")
-
-
-def _one_level(topic: str) -> str:
-    if "/" in topic:
-        raise ValueError(f"{topic!r} must not hold a '/'")
-    return topic
-
-
-def _tag_value(value: object) -> str:
-    """An equipment number is as likely to be typed without quotes as with them."""
-    text = str(value) if type(value) is int else value
-    if not (isinstance(text, str) and text.isprintable() and len(text) <= MAX_TAG_LENGTH):
-        raise ValueError(f"write it in quotes, in at most {MAX_TAG_LENGTH} printable characters")
-    return text
-
-
-def _link_base(url: HttpUrl) -> HttpUrl:
-    if url.username or url.password or url.query or url.fragment:
-        raise ValueError("it goes into every alert: leave out any login, and anything from ? or # on")
-    return url
-
-
-Name = Annotated[str, AfterValidator(check_name)]
-Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_plain_topic)]
-SparkplugId = Annotated[Topic, AfterValidator(_one_level)]
-Tags = Annotated[dict[Name, Annotated[str, BeforeValidator(_tag_value)]], Field(max_length=MAX_TAGS)]
 
 
 def host_name() -> str:
@@ -88,7 +40,7 @@ class MqttSettings(Section):
     protocol: Literal["auto", "5", "3.1.1", 5] = Field(
         default="auto", description="auto is 5, or 3.1.1 if the broker speaks nothing newer."
     )
-    prefix: Annotated[Topic, AfterValidator(_topic_prefix)] = Field(
+    prefix: TopicPrefix = Field(
         default="fsm3d", description="What every topic starts with, such as plant7/vibration."
     )
     username: str | None = Field(default=None, description="The login name.")
@@ -156,12 +108,13 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where the network runs.")
     model: ConfigPath | None = Field(default=None, description="Weights made by `fsm3d train`.")
     capture_budget_mb: float = Field(default=500, ge=0, description="Disk for the signal behind alerts.")
-    page_url: Annotated[HttpUrl, AfterValidator(_link_base)] | None = Field(
+    page_url: LinkBase | None = Field(
         default=None, description="Where people reach the page, for the link in each alert."
     )
     mqtt: MqttSettings | None = None
     sparkplug: SparkplugSettings | None = None
     web: WebSettings | None = None
+    fleet: FleetSettings | None = None
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
     assets: dict[Name, AssetSettings] = Field(default_factory=dict)
 
@@ -176,8 +129,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _assets_are_connected(self) -> "Settings":
-        if not self.assets:
-            raise ValueError('no asset is defined: add a table such as [assets.gearbox] with source = "daq"')
+        if not (self.assets or self.fleet):
+            raise ValueError(f"{NO_ASSET}, or [fleet] for `fsm3d fleet`")
         for name, asset in self.assets.items():
             if asset.source not in self.sources:
                 raise ValueError(
@@ -196,6 +149,8 @@ class Settings(Section):
 
     def pick_asset(self, name: str | None) -> str:
         """The asset that a command means. With only one, it need not be named."""
+        if not self.assets:
+            raise UserError(NO_ASSET)
         if name is None and len(self.assets) == 1:
             return next(iter(self.assets))
         if name is None or name not in self.assets:

@@ -20,7 +20,8 @@ def init(
 ) -> None:
     """Write a commented configuration to start from."""
     from fsm3d.config.loading import default_path, default_state_dir
-    from fsm3d.config.settings import check_name, host_name
+    from fsm3d.config.settings import host_name
+    from fsm3d.config.text import check_name
 
     path = (config or default_path()).absolute()
     if path.exists():

@@ -3,6 +3,7 @@ import re
 import sys
 from importlib.resources import files
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -14,9 +15,15 @@ DEVICE_GROUPS = ("dialout", "audio", "video", "render")
 
 
 @app.command()
-def unit() -> None:
+def unit(
+    fleet: Annotated[bool, typer.Option("--fleet", help="The unit for `fsm3d fleet` instead.")] = False,
+) -> None:
     """Print the systemd unit for this installation."""
-    text = files("fsm3d").joinpath("fsm3d.service").read_text(encoding="utf-8")
+    text = (
+        files("fsm3d")
+        .joinpath("fsm3d-fleet.service" if fleet else "fsm3d.service")
+        .read_text(encoding="utf-8")
+    )
     groups = " ".join(filter(_exists, DEVICE_GROUPS))
     text = re.sub(r"(?m)^(SupplementaryGroups=).*", rf"\g<1>{groups}", text)
     program = str(Path(sys.executable).with_name("fsm3d")).replace("%", "%%")
