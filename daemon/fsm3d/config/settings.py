@@ -18,7 +18,8 @@ from fsm3cal.signal.recording import MAX_CHANNELS
 from fsm3d.config.fleet import FleetSettings
 from fsm3d.config.section import ConfigPath, Section
 from fsm3d.config.sources import SourceSettings
-from fsm3d.config.text import LinkBase, Name, SparkplugId, Tags, Topic, TopicPrefix
+from fsm3d.config.text import LinkBase, SparkplugId, Tags, Topic, TopicPrefix
+from fsm3d.config.text import Name as Name
 from fsm3d.config.web import WebSettings, is_loopback
 
 WEEK_S = 7 * 86400
@@ -170,8 +171,7 @@ class Settings(Section):
             or (is_loopback(web.host) and self.mqtt and not is_loopback(self.mqtt.host))
         ):
             return None
-        host = next(iter(web.names), socket.gethostname() if web.host in ("0.0.0.0", "::") else web.host)
-        return f"http://[{host}]:{web.port}" if ":" in host else f"http://{host}:{web.port}"
+        return web.url(web.port).rstrip("/")
 
     def asset_link(self, name: str) -> str | None:
         page = self.page_link()

@@ -25,13 +25,13 @@ def _plain_topic(topic: str) -> str:
 
 
 def _topic_prefix(prefix: str) -> str:
-    if prefix.startswith("$") or not all(prefix.removesuffix("/").split("/")):
+    if _plain_topic(prefix).startswith("$") or not all(prefix.removesuffix("/").split("/")):
         raise ValueError(f"{prefix!r} cannot start a topic: write it like plant7/vibration")
     return prefix.removesuffix("/")
 
 
 def _one_level(topic: str) -> str:
-    if "/" in topic:
+    if "/" in _plain_topic(topic):
         raise ValueError(f"{topic!r} must not hold a '/'")
     return topic
 
@@ -51,8 +51,9 @@ def _link_base(url: HttpUrl) -> HttpUrl:
 
 
 Name = Annotated[str, AfterValidator(check_name)]
-Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_plain_topic)]
-SparkplugId = Annotated[Topic, AfterValidator(_one_level)]
+_TopicText = Annotated[str, Field(min_length=1, max_length=256)]
+Topic = Annotated[_TopicText, AfterValidator(_plain_topic)]
+SparkplugId = Annotated[_TopicText, AfterValidator(_one_level)]
 Tags = Annotated[dict[Name, Annotated[str, BeforeValidator(_tag_value)]], Field(max_length=MAX_TAGS)]
-TopicPrefix = Annotated[Topic, AfterValidator(_topic_prefix)]
+TopicPrefix = Annotated[_TopicText, AfterValidator(_topic_prefix)]
 LinkBase = Annotated[HttpUrl, AfterValidator(_link_base)]

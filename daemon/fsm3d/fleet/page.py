@@ -16,7 +16,7 @@ from fsm3.errors import UserError
 from fsm3d.config.fleet import FleetSettings
 from fsm3d.fleet.plant import Plant
 from fsm3d.fleet.reports import in_words
-from fsm3d.web.access import PageAccess, page_url
+from fsm3d.web.access import PageAccess
 from fsm3d.web.guards import MAX_REQUEST_BYTES, guard
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class FleetPage:
     def __init__(
         self, settings: FleetSettings, access: PageAccess, plant: Plant, problems: Callable[[], list[str]]
     ) -> None:
+        self._settings = settings
         self._access = access
         self._plant = plant
         self._problems = problems
@@ -55,9 +56,10 @@ class FleetPage:
             raise UserError(
                 f"fleet: cannot listen: set another host or port under [fleet] ({error})"
             ) from None
-        self._access.publish_port(self._server.bind_addr[1])
+        port = self._server.bind_addr[1]
+        self._access.publish_port(port)
         self._thread.start()
-        log.info("the fleet's page is at %s", page_url(*self._server.bind_addr[:2]))
+        log.info("the fleet's page is at %s", self._settings.url(port))
 
     def stop(self) -> None:
         self._server.stop()

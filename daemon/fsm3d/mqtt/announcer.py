@@ -7,6 +7,7 @@ from fsm3d.messages import AlertEvent, MetricsMessage, RecentMessage, StateMessa
 from fsm3d.mqtt.link import Link
 from fsm3d.mqtt.outbox import OutboxPublisher
 from fsm3d.mqtt.packets import Publication
+from fsm3d.mqtt.shortening import shortened
 from fsm3d.node import NodeState
 from fsm3d.pipeline.monitor import Latest, Monitor
 
@@ -57,7 +58,8 @@ class Announcer:
             counters=self._monitor.counters,
             simulated=self._simulated,
         )
-        self._link.publish(Publication(f"{self._topic}/metrics", metrics.model_dump_json().encode()))
+        message = Publication(f"{self._topic}/metrics", metrics.model_dump_json().encode())
+        self._link.publish(shortened(message, self._link.packet_bytes))
 
     def _send_state(self) -> None:
         condition, alerts = self._monitor.alerts.snapshot()

@@ -19,6 +19,9 @@ def shortened(message: Publication, packet_bytes: int) -> Publication:
 
 
 def _ever_shorter(body: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    if "levels" in body:
+        yield body | {"levels": body["levels"] and body["levels"] | {"channels": []}}
+        return
     events = body.get("events", [])
     records = [body, *events, *body.get("alerts", [])]
 
