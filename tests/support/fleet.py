@@ -13,14 +13,14 @@ import tomli_w
 from fsm3d import clock
 from fsm3d.messages import Alert, AlertEvent, RecentMessage, StateMessage
 from support.broker import wait_for
+from support.daemon import Box
 
 
-class FleetProcess:
+class FleetProcess(Box):
     def __init__(self, folder, broker):
-        self.folder = folder / "office"
+        super().__init__(folder / "office")
         self.folder.mkdir()
         self._broker = broker
-        self.process = None
 
     def configure(self, recipients=None, **fleet):
         """`recipients` are by name, each a table with a `url` in place of its file."""
@@ -28,37 +28,26 @@ class FleetProcess:
         for name, table in notify.items():
             (self.folder / name).write_text(table.pop("url") + "\n")
         table = {"node": "office", "state_dir": "state", "mqtt": {"port": self._broker.port}}
-        (self.folder / "fsm3d.toml").write_text(
-            tomli_w.dumps(table | {"fleet": {"port": 0, "notify": notify, **fleet}})
-        )
+        self.config.write_text(tomli_w.dumps(table | {"fleet": {"port": 0, "notify": notify, **fleet}}))
         return self
 
     def command(self, *arguments, patch=""):
         """With torch made impossible to import."""
         program = f"import sys; sys.modules['torch'] = None\n{patch}\nimport fsm3d.__main__"
-        return [sys.executable, "-c", program, "fleet", *arguments, "--config", self.folder / "fsm3d.toml"]
+        return [sys.executable, "-c", program, "fleet", *arguments, "--config", self.config]
 
     def start(self, patch=""):
-        with (self.folder / "log").open("w") as log:
+        with (self.folder / "daemon.log").open("w") as log:
             self.process = subprocess.Popen(self.command(patch=patch), stderr=log)
         wait_for(lambda: "is connected" in self.log or self.process.poll() is not None, "the fleet")
         assert self.process.poll() is None, self.log
         self.url = re.search(r"page is at (\S+)", self.log)[1]
         return self
 
-    def stop(self):
-        self.process.terminate()
-        assert self.process.wait(30) == 0, self.log
-        assert "Traceback" not in self.log
-
     def kill(self):
         if self.process:
             self.process.kill()
             self.process.wait()
-
-    @property
-    def log(self):
-        return (self.folder / "log").read_text()
 
     def page(self, query=""):
         with urlopen(self.url + query) as response:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import get_args
@@ -22,6 +23,8 @@ TAHU_PACKAGE = "sparkplug-payload@1.0.3"
 
 @pytest.fixture(scope="module")
 def tahu(pytestconfig):
+    if not shutil.which("npm"):
+        pytest.skip("Node.js and npm are not installed")
     folder = pytestconfig.cache.mkdir(TAHU_PACKAGE)
     if not (folder / "node_modules").exists():
         subprocess.run(["npm", "install", "--ignore-scripts", "--prefix", folder, TAHU_PACKAGE], check=True)

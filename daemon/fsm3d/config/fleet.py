@@ -22,5 +22,6 @@ class RecipientSettings(Section):
 
 class FleetSettings(WebSettings):
     port: int = Field(default=8766, ge=0, le=65535, description="The port; 0 takes any free one.")
-    silent_after_s: float = Field(default=60, ge=20, description="A box unheard for this long is an alert.")
+    # Any sooner, and boxes would be blamed before a frozen broker had failed its keep-alive.
+    silent_after_s: float = Field(default=60, ge=60, description="A box unheard for this long is an alert.")
     notify: dict[Name, RecipientSettings] = Field(default={})

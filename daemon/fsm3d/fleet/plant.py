@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from fsm3cal.verdict import UNFAMILIAR
 from fsm3d.fleet.reports import StateReport, in_words
 from fsm3d.messages import ALL_CLEAR
 
-_NOT_JUDGED = ("unfamiliar", "untrained")
+_NOT_JUDGED = (UNFAMILIAR, "untrained")
 """Nothing is seen to be wrong, and nothing can be vouched for."""
 
 

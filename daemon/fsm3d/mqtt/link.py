@@ -35,7 +35,7 @@ LONGEST_RETRY_S = 8
 GOODBYE_WAIT_S = 2
 MAX_INCOMING_BYTES = 1 << 20
 CONNECTING = "connecting"
-NO_ANSWER = "what listens there does not answer as a broker would: check port, tls and cert_file in [mqtt]"
+NO_ANSWER = "it does not answer as a broker would: check the broker, and port, tls and cert_file in [mqtt]"
 NO_ANSWER_TO_PROTOCOL = "the broker does not answer in MQTT {}: remove `protocol`, or check port and tls"
 ONLY_MQTT3 = (
     "the broker speaks only MQTT 3.1.1, in which an alert that it refuses is lost unseen: "

@@ -156,6 +156,7 @@ def test_a_silent_box_is_told_once_and_a_lost_broker_blames_no_box(broker, clien
     links[-1].stop()
     subscriber = start()
     hear(pump, "a", 100)
+    hear(pump, "a", 150)
     hear(pump, "a", 200)
     assert told("south") == []
     hear(fan, "b", 201)
