@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FSM3D_DATA ?= ../shared/data
-RIGS := phm_helical cwru hit_mfs uestc oedi
-BENCHMARKS := diagnose daemon paper_network training serial_text cuda interfaces page confidence false_alarms
+BENCHMARKS := diagnose daemon paper_network training serial_text cuda interfaces page backup fleet false_alarms
 SYSTEM_PACKAGES := mosquitto libportaudio2 chromium systemd systemd-container gcc git
 
-.PHONY: demo test lint soak bench docs weights system
+.PHONY: demo test lint soak bench docs weights accuracy minimums system
 
 demo: .venv/installed
 	$(BIN)/fsm3d demo
@@ -31,7 +30,14 @@ docs: .venv/installed
 	$(BIN)/python docs/paper/render.py
 
 weights: .venv/installed
-	$(BIN)/fsm3d train $(addprefix $(FSM3D_DATA)/,$(RIGS)) --hold-out --device cpu -o fsm3/weights/default.safetensors
+	$(BIN)/python -m fsm3cal.training.fitting.build $(FSM3D_DATA) fsm3/weights/default.safetensors
+
+# It resumes from build/models: delete that folder after a change to the diagnosis.
+accuracy: .venv/installed
+	FSM3D_DATA=$(FSM3D_DATA) $(BIN)/python -m benchmarks.accuracy build/models
+
+minimums: system
+	.ci/minimums
 
 # Debian's names. Without root, this prints the line that installs them.
 system:

@@ -26,7 +26,7 @@ def main(device: str) -> None:
         asset = commission(folder, device)
         # A second of each channel, one after another, makes the same batch as that many assets do.
         for what, ours in [
-            ("features", lambda signal: asset.engine.embed(signal.reshape(CHANNELS, -1), RATE_HZ)),
+            ("features", lambda signal: asset.engine.measure(signal.reshape(CHANNELS, -1), RATE_HZ)),
             ("verdicts", lambda signal: asset.diagnose(signal, RATE_HZ)),
         ]:
             title = f"{CHANNELS} channels at 48 kHz on {device}, host to host, to {what}"

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from fsm3.engine import Engine
-from fsm3.model import save_model
+from fsm3.model import save_model, shipped_with
 from fsm3.networks.paper import PaperNetwork
+from fsm3cal.diagnosis.embedding import embed
 from fsm3cal.signal.recording import Floats
 
 RATE_HZ = 32_768
@@ -21,17 +22,17 @@ PEER = "ONNX Runtime, batches of 64"
 def main() -> None:
     network = PaperNetwork()
     with TemporaryDirectory() as folder:
-        save_model(network, Path(folder, "paper.safetensors"))
+        save_model(shipped_with(network), Path(folder, "paper.safetensors"))
         engine = Engine(Path(folder, "paper.safetensors"), "cpu")
         engine.export(Path(folder, "paper.pt"))
-        compiled = torch.jit.load(Path(folder, "paper.pt")).network
+        compiled = torch.jit.load(Path(folder, "paper.pt")).shape
 
     def alone(signal: Floats) -> Floats:
         with torch.inference_mode(), torch.jit.optimized_execution(False):  # as the engine calls it
             return compiled(torch.from_numpy(peers.windows_of(signal)[:, 0])).numpy()
 
     def whole(signal: Floats) -> object:
-        return engine.embed(signal.reshape(-1, RATE_HZ), RATE_HZ)
+        return embed(engine, signal.reshape(-1, 1, RATE_HZ), RATE_HZ, RATE_HZ)
 
     peer, fresh = peers.onnx_runtime(network), harness.signal_source(RATE_HZ, SAMPLES)
     np.testing.assert_allclose(alone(signal := fresh()), peer(signal), atol=1e-3)

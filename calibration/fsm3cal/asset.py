@@ -13,14 +13,17 @@ from fsm3.engine import Engine
 from fsm3.errors import UserError
 from fsm3cal.bank.labels import resolve_label
 from fsm3cal.bank.store import Bank
-from fsm3cal.diagnosis.assess import Batch, assess, windows_of
-from fsm3cal.diagnosis.profile import Profile, SupportCache, common_rate
+from fsm3cal.diagnosis.assess import assess_recording
+from fsm3cal.diagnosis.cache import SupportCache
+from fsm3cal.diagnosis.embedding import common_rate
+from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import rate_groups
 from fsm3cal.enrolment.checks import Candidate, examine, most_redundant, survey
+from fsm3cal.enrolment.doubts import review
 from fsm3cal.enrolment.summary import Summary
+from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal, as_samples
-from fsm3cal.signal.windows import hop_length
 from fsm3cal.verdict import HEALTHY, Verdict
 
 
@@ -50,37 +53,51 @@ class Asset:
         self._lock = threading.RLock()
         self._fitted: tuple[int, float | None, Profile] | None = None
 
-    def enroll(self, label: str, samples: ArrayLike, rate_hz: float) -> Summary:
-        """Learn `healthy`, or the fault named `label`. The summary's `doubts` are worth reading."""
-        array = as_samples(samples, rate_hz)
-        if len(array) > SURVEY_BEYOND_S * rate_hz and resolve_label(label) == HEALTHY:
-            return self.store(self.examine(HEALTHY, self.survey([array], rate_hz)))
-        return self.store(self.examine(label, [Signal.of([array], rate_hz)]))
+    def enroll(
+        self,
+        label: str,
+        samples: ArrayLike,
+        rate_hz: float,
+        speed_rpm: float | None = None,
+        load: float | None = None,
+    ) -> Summary:
+        """Learn `healthy`, or the fault named `label`. The summary's `doubts` are worth reading.
 
-    def diagnose(self, samples: ArrayLike, rate_hz: float) -> list[Verdict]:
-        """One verdict for each second. No call depends on an earlier one."""
-        return list(self.diagnose_blocks([as_samples(samples, rate_hz)], rate_hz))
+        The speed is nominal, and may be 3% off. The load is in any unit.
+        """
+        array, point = as_samples(samples, rate_hz), OperatingPoint.checked(speed_rpm, load)
+        if len(array) > SURVEY_BEYOND_S * rate_hz and resolve_label(label) == HEALTHY:
+            return self.store(self.examine(HEALTHY, self.survey([array], rate_hz, point)))
+        return self.store(self.examine(label, [Signal.of([array], rate_hz, point=point)]))
+
+    def diagnose(
+        self, samples: ArrayLike, rate_hz: float, speed_rpm: float | None = None, load: float | None = None
+    ) -> list[Verdict]:
+        """One verdict for each second. It may draw on the seconds before it, but on no earlier call."""
+        point = OperatingPoint.checked(speed_rpm, load)
+        return list(self.diagnose_blocks([as_samples(samples, rate_hz)], rate_hz, point))
 
     def rebaseline(self, reason: str) -> None:
         """Start healthy afresh, as after an overhaul. Enrolled faults are still recognised."""
         self.bank.rebaseline(reason)
 
-    def diagnose_blocks(self, blocks: Iterable[Floats], rate_hz: float) -> Iterator[Verdict]:
+    def diagnose_blocks(
+        self, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint = NOT_TOLD
+    ) -> Iterator[Verdict]:
         """As `diagnose`, for one long recording that comes as consecutive (n, channels) blocks."""
-        profile, hop, judged = self.profile(rate_hz), hop_length(rate_hz), False
-        for start, windows in windows_of(blocks, rate_hz):
-            if mismatch := profile.mismatch(windows.shape[1]):
-                raise UserError(mismatch)
-            [(verdicts, _)] = assess(self.engine, [Batch(profile, windows, rate_hz)])
+        judged = False
+        for start, windows, (verdicts, _) in assess_recording(self.profile(rate_hz), blocks, rate_hz, point):
             for index, verdict in enumerate(verdicts):
-                yield replace(verdict, start_s=(start + index * hop) / rate_hz)
+                yield replace(verdict, start_s=(start + index * windows.shape[-1]) / rate_hz)
             judged = True
         if not judged:
             raise UserError("the signal is too short: a verdict needs one second")
 
-    def survey(self, blocks: Iterable[Floats], rate_hz: float) -> list[Signal]:
+    def survey(
+        self, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint = NOT_TOLD
+    ) -> list[Signal]:
         """Reduce a long healthy recording to a few seconds of each regime in it."""
-        return survey(self.engine, self.profile(rate_hz), blocks, rate_hz)
+        return survey(self.profile(rate_hz), blocks, rate_hz, point)
 
     def examine(self, label: str, signals: Sequence[Signal], baseline: int | None = None) -> Candidate:
         """Check signal for enrolment, and store nothing yet. Each of `signals` becomes one enrolment.
@@ -89,8 +106,8 @@ class Asset:
         """
         label, rate_hz = resolve_label(label, self.bank.faults()), signals[0].rate_hz
         if baseline is not None and baseline in self.bank.baselines().keys() - {self.bank.baseline}:
-            return examine(self.engine, self._fit(baseline, rate_hz), label, signals)
-        return examine(self.engine, self.profile(rate_hz), label, signals)
+            return examine(self._fit(baseline, rate_hz), label, signals)
+        return examine(self.profile(rate_hz), label, signals)
 
     def store(self, candidate: Candidate, origin: str = "") -> Summary:
         with self._lock, self.bank.change():
@@ -113,8 +130,7 @@ class Asset:
             same = [each for each in profile.supports if each.label == label]
             latest = [each for each in same if each.baseline == profile.baseline][-1]
             if site := profile.without(same).site:
-                review = site.review(label, profile.supports[latest].features)
-                doubts += [label + doubt.removeprefix("this") for doubt in review.doubts]
+                doubts += review(site, label, profile.supports[latest].features, latest.point, label).doubts
         return doubts
 
     def profile(self, rate_hz: float | None = None) -> Profile:
@@ -130,10 +146,13 @@ class Asset:
         if not (enrolments or rate_hz):
             raise UserError("nothing is enrolled yet: run `fsm3d enroll --healthy`")
         groups = [
-            (tier, common_rate([each.rate_hz for each in tier] + ([rate_hz] if rate_hz else [])))
-            for tier in rate_groups(enrolments, baseline, rate_hz)
+            (group, common_rate([each.rate_hz for each in group] + ([rate_hz] if rate_hz else [])))
+            for group in rate_groups(enrolments, baseline, rate_hz)
         ]
         with self._lock:
             embedded = self._cache.get(groups)
-        fitted = [Profile.fit(each, baseline, hz) for each, (_, hz) in zip(embedded, groups, strict=True)]
+        fitted = [
+            Profile.fit(self.engine, each, baseline, hz)
+            for each, (_, hz) in zip(embedded, groups, strict=True)
+        ]
         return reduce(lambda narrower, wider: replace(wider, narrower=narrower), reversed(fitted))

@@ -5,6 +5,8 @@ from typing import Final, Literal
 
 State = Literal["healthy", "unfamiliar", "fault", "unknown", "off", "sensor_fault", "no_data", "untrained"]
 
+SensorCause = Literal["bad_samples", "stuck", "clipped", "hum", "swell", "quiet", "noise"]
+
 HEALTHY: Final = "healthy"
 UNFAMILIAR: Final = "unfamiliar"
 ABNORMAL: Final = ("fault", "unknown")
@@ -26,7 +28,7 @@ class Verdict:
     regime: str | None = None
     """The nearest enrolled healthy regime."""
     familiar: bool = False
-    """Whether the machine runs in that regime, rather than in one that was never enrolled."""
+    """Whether the machine runs in that regime, rather than at a speed or load that was never enrolled."""
     reason: str | None = None
     """Why the state is `sensor_fault` or `no_data`."""
     clipped: bool = False
@@ -37,3 +39,5 @@ class Verdict:
     """As told, or else as measured against an enrolment whose speed was told."""
     load: float | None = None
     """As told, in any unit."""
+    cause: SensorCause | None = None
+    """The `reason` as a code, where the signal itself shows it."""

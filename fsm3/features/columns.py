@@ -18,9 +18,13 @@ HUM_SHARE: Final = 6
 """The share of the power in the harmonics of 50 Hz, or of 60 Hz if that is more."""
 HUM_SLIP: Final = 7
 """The share of their frequency by which that power lies under those harmonics, as a motor's does."""
+STRUCTURE: Final = 8
+"""How far the spectrum is from that of smooth noise, in standard deviations of chance."""
+RESONANCE: Final = 9
+"""The same of its floor alone, above the harmonics of the mains."""
 
 BAND_COUNT: Final = 40
-BANDS: Final = slice(8, 8 + BAND_COUNT)
+BANDS: Final = slice(10, 10 + BAND_COUNT)
 """RMS in g of the third-octave bands centred from 10 Hz to 80 kHz; 0 above half the rate."""
 COUNT: Final = BANDS.stop
 

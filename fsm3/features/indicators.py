@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from fsm3.features.columns import BAND_COUNT, LOWEST_BAND_EDGE_HZ, MM_S2_PER_G, VELOCITY_TOP_HZ
+from fsm3.features.spectra import EULER, usable_count
 
 _MAINS_HARMONICS: Final = 12
 _SINGLE_BINS: Final = 1024
@@ -32,20 +33,22 @@ def plan_sums(length: int, rate_hz: float, device: torch.device, top_hz: float =
     return Sums(torch.cat(weights, dim=1).to(device), _band_edges(bin_hz, bins).to(device))
 
 
-def measure(centred: Tensor, power: Tensor, sums: Sums) -> Tensor:
+def measure(centred: Tensor, power: Tensor, bands: Tensor, sums: Sums) -> Tensor:
     """Return (batch, K) finite indicators, whose columns `fsm3.features.columns` names.
 
     centred: (batch, samples) in g, with the mean removed.
     power: (batch, samples // 2 + 1), Hann-windowed and one-sided, in g² per bin.
+    bands: (batch, 2, bands), its floor and tonal.
     """
     low = power[:, : sums.weights.size(0)] @ sums.weights
     velocities, swell, hums, slips = low.split([2, 1, 2, 2], dim=1)
     hum, mains = hums.max(dim=1, keepdim=True)
     running = _running_total(power)
-    bands = running.index_select(1, sums.edges).diff(dim=1).clamp_min_(0.0).sqrt_().float()
+    thirds = running.index_select(1, sums.edges).diff(dim=1).clamp_min_(0.0).sqrt_().float()
     whole = running[:, -1:].float()
     slip = slips.gather(1, mains) / hum
-    columns = [_waveform(centred), velocities.sqrt(), swell / whole, hum / whole, slip, bands]
+    structure = _structure(bands, usable_count(power.size(1) - 1))
+    columns = [_waveform(centred), velocities.sqrt(), swell / whole, hum / whole, slip, structure, thirds]
     return torch.cat(columns, dim=1).nan_to_num_(0.0, 0.0, 0.0)
 
 
@@ -56,6 +59,16 @@ def _waveform(centred: Tensor) -> Tensor:
     peak = squares.amax(dim=1).sqrt()
     kurtosis = (torch.linalg.vector_norm(squares, dim=1) / variance).square() / centred.size(1)
     return torch.stack([variance.sqrt(), peak, kurtosis], dim=1)
+
+
+def _structure(bands: Tensor, bins: int, euler: float = EULER) -> Tensor:
+    """By the flatness of up to 16 stretches, so that a gentle slope counts for nothing: (batch, 2)."""
+    floor, tonal = bands.unflatten(2, (16 if bins >= 8192 else 4 if bins >= 1024 else 1, -1)).unbind(1)
+    level = floor.mean(dim=2)
+    whole = (floor + tonal).exp().mean(dim=2).log() - level - euler
+    # The floor of noise scatters too, by a variance of 2.7 over the bins in a band.
+    resonance = (floor.exp().mean(dim=2).log() - level)[:, level.size(1) // 4 :] - 1.35 * bands.size(2) / bins
+    return torch.stack([whole.mean(dim=1), resonance.mean(dim=1)], dim=1) * math.sqrt(bins)
 
 
 def _velocity_weights(bins: Tensor, bin_hz: float, mm_s2_per_g: float = MM_S2_PER_G) -> Tensor:

@@ -1,4 +1,4 @@
-"""The default architecture: a small network that slides along the spectrum.
+"""The default shape network: a small network that slides along the spectrum.
 
 It has no weight tied to a frequency, so it cannot learn where one machine's resonances lie, and it
 serves any rate. The embedding's first half is its input features, untouched, and the second half is
@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fsm3.features.spectra import bands, hann_taper, power_spectrum, usable_bins
+from fsm3.features.spectra import bands, hann_taper, power_of, spectrum_of, usable_bins
 
 _FIXED: Final = 4
 _FILTERS: Final = 9
@@ -21,7 +21,7 @@ _HIDDEN: Final = 16
 def spectral_inputs(windows: Tensor) -> Tensor:
     """What the extractor takes: (batch, samples) in g -> (batch, 2, BANDS)."""
     centred = windows - windows.mean(dim=1, keepdim=True)
-    return bands(*usable_bins(power_spectrum(centred, hann_taper(windows.size(1)).to(windows.device))))
+    return bands(*usable_bins(power_of(spectrum_of(centred, hann_taper(windows.size(1)).to(windows.device)))))
 
 
 class Extractor(nn.Module):

@@ -33,7 +33,7 @@ def fill(folder):
     node = NodeState(settings, store.Store(folder, fall_back=False))
     asset = node.asset("gearbox")
     for condition in ("healthy", "broken_tooth"):
-        asset.enroll(condition, simulate(condition, 3, RATE_HZ), RATE_HZ)
+        asset.enroll(condition, simulate(condition, 3, RATE_HZ), RATE_HZ, speed_rpm=1800, load=0.8)
     archive.export_bank(asset.bank, folder / "archive.zip", "box/gearbox")
     asset.bank.database.query("DELETE FROM embeddings")
     asset.bank.database.query("VACUUM")

@@ -17,6 +17,8 @@ from fsm3d.history.trends import Trends
 from fsm3d.sources.simulator import simulate
 
 SAMPLES = Path(__file__).parent
+TOLD = {1: (None, None), 2: (1800, 0.8)}
+"""The speed and load in the bank and archive of each version."""
 
 
 def assert_taught(asset):
@@ -32,7 +34,10 @@ def assert_taught(asset):
 @pytest.mark.parametrize("version", range(1, bank.FORMAT.version + 1))
 def test_a_bank(tmp_path, version):
     shutil.copyfile(SAMPLES / f"bank-{version}.sqlite", tmp_path / "bank.sqlite")
-    assert_taught(Asset(tmp_path))
+    assert_taught(asset := Asset(tmp_path))
+    assert {each.point for each in asset.bank.enrolments()} == {TOLD[version]}
+    asset.enroll("healthy", simulate("healthy", 2, 2000, seed=2), 2000, speed_rpm=1790, load=0.5)
+    assert Asset(tmp_path).bank.enrolments()[-1].point == (1790, 0.5)
 
 
 @pytest.mark.parametrize("version", range(1, archive.VERSION + 1))
@@ -40,6 +45,7 @@ def test_a_bank_archive(tmp_path, version):
     asset = Asset(tmp_path)
     archive.import_bank(asset.bank, SAMPLES / f"archive-{version}.zip", restore=True)
     assert_taught(asset)
+    assert {each.point for each in asset.bank.enrolments()} == {TOLD[version]}
 
 
 @pytest.mark.parametrize("version", range(1, store.FORMAT.version + 1))

@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 import pytest
@@ -6,38 +7,54 @@ import torch
 from safetensors.torch import save_file
 
 from fsm3.errors import UserError
-from fsm3.model import FORMAT, SHIPPED, load_model, save_model
+from fsm3.model import FORMAT, SHIPPED, load_model, save_model, shipped_with
 from fsm3.networks.paper import PaperNetwork
 from fsm3.networks.spectral import SpectralNetwork
+from fsm3.parameters import Settings
 
 SAMPLE = Path(__file__).with_name("model-1.safetensors")
 """Written by `save_model` in format 1, from a `SpectralNetwork` whose every weight was set to 0.01."""
 
 
 def write(path, weights, **about):
-    save_file(weights, path, {"fsm3d": json.dumps({"format": FORMAT, "architecture": "spectral", **about})})
+    save_file(weights, path, {"fsm3d": json.dumps({"format": 1, "architecture": "spectral", **about})})
     return path
 
 
 @pytest.mark.parametrize("build", [SpectralNetwork, lambda: PaperNetwork(6600)])
 def test_a_saved_model_comes_back_whole(tmp_path, build):
-    network = build()
-    save_model(network, tmp_path / "model")
-    torch.testing.assert_close(
-        load_model(tmp_path / "model").state_dict(), network.state_dict(), rtol=0, atol=0
-    )
+    model = shipped_with(build())
+    model = replace(model, parameters=replace(model.parameters, settings=Settings(alike=7, memory_windows=2)))
+    save_model(model, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    torch.testing.assert_close(loaded.weights(), model.weights(), rtol=0, atol=0)
+    assert loaded.parameters == model.parameters
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_a_model_of_format_1_still_opens():
-    weights = torch.cat([weight.flatten() for weight in load_model(SAMPLE).parameters()])
+    model = load_model(SAMPLE)
+    weights = torch.cat([weight.flatten() for weight in model.shape.parameters()])
     assert weights.tolist() == pytest.approx([0.01] * 2064)
+    assert model.parameters == load_model(SHIPPED).parameters
+
+
+def test_fewer_than_twenty_numbers_are_set_by_hand_and_the_shipped_model_has_them():
+    assert len(fields(Settings)) < 20
+    assert load_model(SHIPPED).parameters.settings == Settings()
+
+
+def with_parameters(path, change):
+    model = load_model(SHIPPED)
+    parameters = asdict(model.parameters)
+    change(parameters)
+    return write(path, model.weights(), format=FORMAT, parameters=parameters)
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):
     path = write(tmp_path / "model", SpectralNetwork().state_dict(), format=FORMAT + 1)
     before = path.read_bytes()
-    with pytest.raises(UserError, match="newer than 1: upgrade"):
+    with pytest.raises(UserError, match="newer than 2: upgrade"):
         load_model(path)
     assert path.read_bytes() == before
 
@@ -50,6 +67,12 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
         (lambda path: torch.save(SpectralNetwork().state_dict(), path), "damaged"),
         (lambda path: save_file({"other": torch.ones(2)}, path), "no model"),
         (lambda path: write(path, PaperNetwork().state_dict()), "damaged"),
+        (lambda path: with_parameters(path, lambda each: each["limits"]["base"].pop("tone")), "damaged"),
+        (lambda path: with_parameters(path, lambda each: each["settings"].update(alike="wide")), "damaged"),
+        (
+            lambda path: with_parameters(path, lambda each: each["weights"].update(least_odds=torch.nan)),
+            "damaged",
+        ),
         (lambda path: write(path, {}, architecture="paper", samples=10**12), "architecture"),
         (
             lambda path: write(path, {k: v / 0 for k, v in SpectralNetwork().state_dict().items()}),

@@ -5,6 +5,7 @@ import torch
 from scipy.signal import periodogram
 
 from fsm3.features.indicators import measure, plan_sums
+from fsm3.features.spectra import bands, usable_bins
 
 
 def indicators_of(windows, rate_hz, measure=measure):
@@ -12,9 +13,13 @@ def indicators_of(windows, rate_hz, measure=measure):
     flat = np.asarray(windows, np.float64).reshape(-1, np.shape(windows)[-1])
     centred = flat - flat.mean(axis=1, keepdims=True)
     frequencies, density = periodogram(centred, rate_hz, "hann", detrend=False)
-    tensors = (torch.from_numpy(array).float() for array in (centred, density * frequencies[1]))
+    waveform, power = (torch.from_numpy(array).float() for array in (centred, density * frequencies[1]))
     sums = plan_sums(flat.shape[1], float(rate_hz), torch.device("cpu"))
-    return measure(*tensors, sums).numpy().reshape(*np.shape(windows)[:-1], -1)
+    return (
+        measure(waveform, power, bands(*usable_bins(power)), sums)
+        .numpy()
+        .reshape(*np.shape(windows)[:-1], -1)
+    )
 
 
 def sine(frequency_hz, rate_hz, peak=1.0):

@@ -5,9 +5,12 @@ from functools import cache
 import numpy as np
 
 from fsm3.engine import Engine
-from fsm3cal.diagnosis.profile import embed
+from fsm3cal.diagnosis.conditions import Support
+from fsm3cal.diagnosis.embedding import embed
+from fsm3cal.diagnosis.memory import Memory
+from fsm3cal.diagnosis.site import Passage, Site
+from fsm3cal.signal.operating_point import NOT_TOLD
 from fsm3cal.signal.windows import cut, cut_support
-from fsm3cal.site import Site, Support
 
 RATE_HZ = 3200
 ORDERS = {1: 0.05, 2: 0.02, 3: 0.01, 17: 0.04}
@@ -33,17 +36,21 @@ def features(signal, rate_hz=RATE_HZ, cutter=cut):
 
 
 def supports(enrolments, rate_hz=RATE_HZ, baseline=1, first=1):
-    """Of (label, signal) pairs, numbered in order."""
+    """Of (label, signal) or (label, signal, point), numbered in order."""
     return [
-        Support(number, label, baseline, features(signal, rate_hz, cut_support))
-        for number, (label, signal) in enumerate(enrolments, first)
+        Support(number, label, baseline, features(signal, rate_hz, cut_support), *point)
+        for number, (label, signal, *point) in enumerate(enrolments, first)
     ]
 
 
 def site_of(*enrolments, rate_hz=RATE_HZ):
-    return Site(supports(enrolments, rate_hz), 1, rate_hz)
+    return Site(engine(), supports(enrolments, rate_hz), 1, rate_hz)
+
+
+def judged(site, signal, rate_hz=RATE_HZ, point=NOT_TOLD):
+    return site.judge(Passage.of(features(signal, rate_hz), point), Memory())
 
 
 def said(site, signal, rate_hz=RATE_HZ):
     """The set of labels, or else states, that the signal's windows get."""
-    return {verdict.label or verdict.state for verdict in site.judge(features(signal, rate_hz))}
+    return {verdict.label or verdict.state for verdict in judged(site, signal, rate_hz)}

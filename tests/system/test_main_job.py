@@ -3,6 +3,7 @@
 import pytest
 import soundfile
 
+from fsm3d import Asset
 from support.broker import wait_for
 from support.daemon import script
 from support.players import AudioPlayer, SerialPlayer
@@ -83,3 +84,22 @@ def test_an_unplugged_source_is_no_data_until_it_returns_and_stalls_no_other_ass
         heard.wait_state("healthy")
         wait_for(lambda: len(heard.events(event="cleared", kind="sensor")) == 2)
         assert heard.events(asset="fan") == []
+
+
+def test_a_chipped_tooth_on_a_spur_gearbox_raises_one_alert_by_its_name(data, box, broker):
+    def take(label, number):
+        return soundfile.read(data / "phm_spur" / f"{label}_40hz_high_{number}.flac")[0] * FULL_SCALE_G
+
+    heard = broker.start().subscribe()
+    with SerialPlayer(box.folder, RATE_HZ) as player:
+        player.play(take("healthy", 2))
+        box.configure(player.source, broker=broker, asset={"raise_after_s": 5})
+        asset = Asset(box.state / "assets" / "gearbox")
+        asset.enroll("healthy", take("healthy", 1), RATE_HZ)
+        asset.enroll("chipped_tooth", take("spur_2", 1), RATE_HZ)
+        box.start(environment=player.environment)
+        heard.wait_state("healthy")
+        player.play(take("spur_2", 2))
+        heard.wait_windows(12)
+        assert [(each["event"], each["label"]) for each in heard.events()] == [("raised", "chipped_tooth")]
+        box.stop()

@@ -82,8 +82,8 @@ def test_a_new_model_that_is_blind_to_the_fault_says_so_and_clears_no_alert(box,
         from fsm3d.sources.simulator import simulate
         engine, noise = load_engine(None, "auto"), np.random.default_rng(0)
         engine.model_id = "blind"
-        well = Engine.embed(engine, simulate("healthy", 50).reshape(50, -1), 12_800)
-        engine.embed = lambda windows, _: [part[noise.integers(50, size=len(windows))] for part in well]
+        well = Engine.measure(engine, simulate("healthy", 50).reshape(50, -1), 12_800)
+        engine.measure = lambda windows, _: [part[noise.integers(50, size=len(windows))] for part in well]
         """
     box.start(patch=blind)
     assert "with the new model, chipped_tooth looks healthy" in heard.wait_event(cause="bank")["reason"]

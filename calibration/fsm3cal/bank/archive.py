@@ -17,7 +17,7 @@ from fsm3cal.storage.database import NewerFormatError
 from fsm3cal.storage.folders import written_whole
 from fsm3cal.verdict import HEALTHY
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 8_000_000
 MAX_ARCHIVE_BYTES = 8_000_000_000
@@ -171,7 +171,7 @@ def _signal(archive: zipfile.ZipFile, entry: _Entry) -> Signal:
     samples = _read(archive, _member(enrolment), MAX_ENROLMENT_BYTES)
     ends = np.cumsum(entry.piece_bytes).tolist()
     pieces = tuple(samples[end - size : end] for end, size in zip(ends, entry.piece_bytes, strict=True))
-    signal = Signal(pieces, enrolment.rate_hz, enrolment.channels)
+    signal = Signal(pieces, enrolment.rate_hz, enrolment.channels, point=enrolment.point)
     sound = all(
         len(array) >= window_length(signal.rate_hz) and np.isfinite(array).all() for array in signal.arrays()
     )

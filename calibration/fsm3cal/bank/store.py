@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fsm3.errors import UserError
 from fsm3cal.bank.labels import check_note, resolve_fault, spelling_key
+from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.stored import Signal, Wiring
 from fsm3cal.storage.database import Database, Format
 from fsm3cal.verdict import HEALTHY
@@ -41,7 +42,8 @@ FORMAT = Format(
         INSERT INTO baselines (uid, time, reason)
             VALUES (lower(hex(randomblob(16))), strftime('%s'), 'first baseline');
         INSERT INTO bank VALUES (1, 0)
-        """
+        """,
+        "ALTER TABLE enrolments ADD COLUMN speed_rpm REAL; ALTER TABLE enrolments ADD COLUMN load REAL",
     ],
 )
 
@@ -75,6 +77,13 @@ class Enrolment:
     time: float = field(default_factory=time.time)
     uid: str = field(default_factory=new_uid)
     id: int = 0
+    speed_rpm: float | None = None
+    load: float | None = None
+    """Both as they were told, if they were."""
+
+    @property
+    def point(self) -> OperatingPoint:
+        return OperatingPoint(self.speed_rpm, self.load)
 
 
 class Bank:
@@ -111,7 +120,13 @@ class Bank:
         rows = self.database.query(
             "SELECT samples FROM pieces WHERE enrolment = ? ORDER BY rowid", enrolment.id
         )
-        return Signal(tuple(row[0] for row in rows), enrolment.rate_hz, enrolment.channels, enrolment.wiring)
+        return Signal(
+            tuple(row[0] for row in rows),
+            enrolment.rate_hz,
+            enrolment.channels,
+            enrolment.wiring,
+            enrolment.point,
+        )
 
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
@@ -124,9 +139,9 @@ class Bank:
         with self.change() as connection:
             [(new_id,)] = connection.execute(
                 "INSERT INTO enrolments "
-                "(uid, label, baseline, time, rate_hz, channels, seconds, wiring, origin) "
-                "VALUES (:uid, :label, :baseline, :time, :rate_hz, :channels, :seconds, :wiring, :origin) "
-                "RETURNING id",
+                "(uid, label, baseline, time, rate_hz, channels, seconds, wiring, origin, speed_rpm, load) "
+                "VALUES (:uid, :label, :baseline, :time, :rate_hz, :channels, :seconds, :wiring, :origin, "
+                ":speed_rpm, :load) RETURNING id",
                 vars(enrolment) | {"wiring": json.dumps(enrolment.wiring)},
             )
             connection.executemany("INSERT INTO pieces VALUES (?, ?)", ((new_id, piece) for piece in pieces))

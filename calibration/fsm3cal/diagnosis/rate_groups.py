@@ -1,6 +1,6 @@
 """Keeps a fault that was recorded at a low rate from narrowing the band in which a machine is watched.
 
-The widest tier holds today's healthy signal and every fault recorded about as fast. Each narrower one adds
+The widest group holds today's healthy signal and every fault recorded about as fast. Each narrower one adds
 slower faults, compares everything over their band, and is heeded only where it names one of them.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fsm3cal.bank.store import Enrolment
-from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
+from fsm3cal.verdict import ABNORMAL, HEALTHY, UNFAMILIAR, Verdict
 
 SLOWER = 0.8
 """A rate under this share of another loses enough of the band to matter."""
@@ -18,7 +18,7 @@ SLOWER = 0.8
 def rate_groups(
     enrolments: Sequence[Enrolment], baseline: int, rate_hz: float | None
 ) -> Iterator[list[Enrolment]]:
-    """The enrolments of each tier, widest first, for signal at `rate_hz`.
+    """The enrolments of each group, widest first, for signal at `rate_hz`.
 
     Another baseline takes part only for its faults, and only if it has as many channels.
     """
@@ -47,8 +47,8 @@ def rate_groups(
 
 
 def merge(wide: Verdict, narrow: Verdict, slow_faults: Collection[str]) -> Verdict:
-    """One window's verdict, from those of a tier and of the next narrower, which adds `slow_faults`."""
-    if narrow.nearest not in slow_faults or wide.state not in (HEALTHY, *ABNORMAL):
+    """One window's verdict, from those of a rate group and of the next narrower, which adds `slow_faults`."""
+    if narrow.nearest not in slow_faults or wide.state not in (HEALTHY, UNFAMILIAR, *ABNORMAL):
         return wide
     if narrow.label and (not wide.label or (narrow.confidence or 0.0) > (wide.confidence or 0.0)):
         distance = max(wide.distance or 0.0, narrow.distance or 0.0)

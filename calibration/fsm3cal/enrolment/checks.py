@@ -6,25 +6,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from fsm3.engine import Engine
 from fsm3.errors import UserError
 from fsm3.features.columns import RMS
 from fsm3cal.bank.store import MAX_FAULTS, Enrolment
-from fsm3cal.diagnosis.assess import Batch, assess, windows_of
-from fsm3cal.diagnosis.profile import Embedded, Profile, embed_support, same_rate
+from fsm3cal.diagnosis.assess import assess_recording
+from fsm3cal.diagnosis.embedding import Embedded, embed_support, same_rate
+from fsm3cal.diagnosis.gate import stops_among
+from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
-from fsm3cal.enrolment.doubts import holds_a_stop, review_signal
+from fsm3cal.enrolment.doubts import review_signals
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.enrolment.survey import Found, Survey
+from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.quality import screen
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Signal, Wiring, longest_enrolment_s
-from fsm3cal.signal.windows import hop_length, window_length
-from fsm3cal.verdict import HEALTHY
+from fsm3cal.signal.windows import window_length, windows_of
+from fsm3cal.verdict import HEALTHY, UNFAMILIAR
 
 MAX_HEALTHY_ENROLMENTS = 128
 MAX_ENROLMENTS_OF_A_FAULT = 16
-SURVEYED = (HEALTHY, "unknown", "untrained")
+SURVEYED = (HEALTHY, UNFAMILIAR, "unknown", "untrained")
 """What is merely unknown may well be a healthy regime."""
 
 
@@ -45,7 +47,17 @@ class Candidate:
     def enrolments(self, origin: str = "") -> list[Enrolment]:
         baseline = self.profile.baseline
         return [
-            Enrolment(self.label, baseline, each.rate_hz, each.channels, each.seconds, each.wiring, origin)
+            Enrolment(
+                self.label,
+                baseline,
+                each.rate_hz,
+                each.channels,
+                each.seconds,
+                each.wiring,
+                origin,
+                speed_rpm=each.point.speed_rpm,
+                load=each.point.load,
+            )
             for each in self.signals
         ]
 
@@ -58,25 +70,27 @@ class Candidate:
         known = {
             each: held for each, held in profile.supports.items() if each.channels == numbered[0].channels
         }
-        return Profile.fit(known | added, profile.baseline, profile.rate_hz)
+        return Profile.fit(profile.engine, known | added, profile.baseline, profile.rate_hz)
 
 
-def examine(engine: Engine, profile: Profile, label: str, signals: Sequence[Signal]) -> Candidate:
+def examine(profile: Profile, label: str, signals: Sequence[Signal]) -> Candidate:
     faults = {each.label for each in profile.supports} - {HEALTHY} | profile.slow_faults
     if label not in {HEALTHY, *faults} and len(faults) >= MAX_FAULTS:
         raise UserError(
             f"the bank holds its limit of {MAX_FAULTS} faults: remove one with `fsm3d bank remove`"
         )
     usable = [_usable(signal, profile) for signal in signals]
-    embedded = [embed_support(engine, signal, profile.rate_hz) for signal in usable]
+    embedded = [embed_support(profile.engine, signal, profile.rate_hz) for signal in usable]
     gated = profile.gate.judge(np.concatenate([each.indicators for each in embedded]))
     _refuse(verdict.reason for verdict in gated if verdict and verdict.state == "sensor_fault")
 
     if label != HEALTHY and all(gated):
         raise UserError("nothing was enrolled: the machine looks stopped, and a stopped one is never judged")
 
-    standing, doubts = review_signal(profile, label, embedded)
-    if any(gated) or any(holds_a_stop(each, profile.rate_hz) for each in embedded):
+    reviewed = [(each.features, signal.point) for each, signal in zip(embedded, usable, strict=True)]
+    doubts, standing = review_signals(profile, label, reviewed)
+    settings = profile.engine.parameters.settings
+    if any(gated) or any(stops_among(each.indicators, settings).any() for each in embedded):
         doubts.append("the machine looks stopped for some of this signal")
     rate_hz, channels = usable[0].rate_hz, usable[0].channels
     if profile.site and not same_rate(rate_hz, profile.rate_hz):
@@ -112,30 +126,33 @@ def most_redundant(candidate: Candidate, new_ids: Sequence[int]) -> list[int]:
     return dropped
 
 
-def survey(engine: Engine, profile: Profile, blocks: Iterable[Floats], rate_hz: float) -> list[Signal]:
+def survey(profile: Profile, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint) -> list[Signal]:
     """A few seconds of each regime in a long recording, without bad signal, stops or enrolled faults."""
-    found = Survey(rate_hz, profile.rate_hz)
-    for start, windows in windows_of(blocks, rate_hz):
-        if mismatch := profile.mismatch(windows.shape[1]):
-            raise UserError(mismatch)
-        if start % hop_length(rate_hz):
+    found = Survey(profile.engine, rate_hz, profile.rate_hz)
+    for start, windows, (verdicts, embedded) in assess_recording(profile, blocks, rate_hz, point):
+        if start % windows.shape[-1]:
             break  # The last window overlaps the one before.
-        [(verdicts, embedded)] = assess(engine, [Batch(profile, windows, rate_hz)])
-        for window, verdict, features in zip(windows, verdicts, embedded.features, strict=True):
+        for window, verdict, *measured in zip(windows, verdicts, *embedded, strict=True):
             if verdict.state in SURVEYED:
-                found.add(window, features)
+                found.add(window, *measured)
             else:
                 found.interrupt()
-    return signals_of(found.regimes())
+    return signals_of(found.regimes(), point=point)
 
 
-def signals_of(regimes: Sequence[Found], wiring: Wiring = ()) -> list[Signal]:
-    """Each stretch is an enrolment of its own, which shows the site's metric how a regime drifts."""
+def signals_of(
+    regimes: Sequence[Found], wiring: Wiring = (), point: OperatingPoint = NOT_TOLD
+) -> list[Signal]:
+    """Each stretch is an enrolment of its own, which shows the detector how a regime drifts."""
     if not regimes:
         raise UserError(
             "nothing was enrolled: the signal has no steady running that is sound and like no enrolled fault"
         )
-    return [Signal.of([each.samples], each.rate_hz, wiring) for found in regimes for each in found.recordings]
+    return [
+        Signal.of([each.samples], each.rate_hz, wiring, point)
+        for found in regimes
+        for each in found.recordings
+    ]
 
 
 def _usable(signal: Signal, profile: Profile) -> Signal:

@@ -9,12 +9,13 @@ import numpy as np
 from fsm3.errors import UserError
 from fsm3.features.layout import EMBEDDING
 from fsm3cal.asset import Asset
-from fsm3cal.diagnosis.assess import windows_of
-from fsm3cal.diagnosis.profile import Profile, embed
+from fsm3cal.diagnosis.embedding import embed
+from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.files import RecordingFile
 from fsm3cal.plots.feature_map import POINTS_PER_LABEL, new_figure, scatter, thin, tsne
 from fsm3cal.signal.quality import screen
 from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.windows import windows_of
 
 FORMATS = (".png", ".svg", ".pdf")
 # No fault's name can start with a bracket.

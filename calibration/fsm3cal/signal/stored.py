@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from fsm3.errors import UserError
+from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
 
 if TYPE_CHECKING:
@@ -31,17 +32,23 @@ class Signal:
     rate_hz: float
     channels: int
     wiring: Wiring = ()
+    point: OperatingPoint = NOT_TOLD
 
     def __post_init__(self) -> None:
         check_shape(self.rate_hz, self.channels)
+        OperatingPoint.checked(*self.point)
         if any(len(piece) % (BYTES_PER_SAMPLE * self.channels) for piece in self.pieces):
             raise UserError(f"the signal does not hold whole samples of {self.channels} channels")
 
     @classmethod
-    def of(cls, runs: Iterable[ArrayLike], rate_hz: float, wiring: Wiring = ()) -> Signal:
+    def of(
+        cls, runs: Iterable[ArrayLike], rate_hz: float, wiring: Wiring = (), point: OperatingPoint = NOT_TOLD
+    ) -> Signal:
         """Each of the one or more `runs` is (n,) or (n, channels)."""
         arrays = [as_samples(run, rate_hz) for run in runs]
-        return cls(tuple(array.tobytes() for array in arrays), float(rate_hz), arrays[0].shape[1], wiring)
+        return cls(
+            tuple(array.tobytes() for array in arrays), float(rate_hz), arrays[0].shape[1], wiring, point
+        )
 
     @property
     def seconds(self) -> float:

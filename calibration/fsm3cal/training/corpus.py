@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from fsm3.errors import UserError
-from fsm3.model import Network
+from fsm3.model import ShapeNetwork
 from fsm3.networks.paper import PaperNetwork
 from fsm3.networks.spectral import spectral_inputs
 from fsm3.training.transfer import Machine
@@ -40,7 +40,7 @@ class Corpus:
     machines: list[Machine] = field(default_factory=list)
     classes: dict[tuple[int, str], int] = field(default_factory=dict)
 
-    def add_rig(self, entries: Sequence[Entry], read: Reader, network: Network, hold_out: bool) -> None:
+    def add_rig(self, entries: Sequence[Entry], read: Reader, network: ShapeNetwork, hold_out: bool) -> None:
         rig = len({rig for rig, _ in self.classes})
         recordings = _training_part(entries, read, hold_out)
         rate_hz = min(recording.rate_hz for recording in recordings.values())
@@ -96,7 +96,7 @@ def _variants(signal: Recording, quietest: float, random: np.random.Generator) -
             yield Recording(resample(signal.samples.T, signal.rate_hz, rate_hz).T, rate_hz)
 
 
-def _inputs(entry: Entry, signal: Recording, network: Network) -> Iterator[Tensor]:
+def _inputs(entry: Entry, signal: Recording, network: ShapeNetwork) -> Iterator[Tensor]:
     """For each channel, what the network's extractor takes."""
     windows = cut_support(signal.samples, signal.rate_hz)
     if not len(windows):

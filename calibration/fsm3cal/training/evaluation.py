@@ -1,7 +1,8 @@
 """Scores verdicts against labelled recordings. No recording is both enrolled and judged by one bank."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,17 +17,20 @@ from fsm3cal.asset import Asset
 from fsm3cal.bank.labels import resolve_label
 from fsm3cal.files import RecordingFile
 from fsm3cal.files.formats import naming
-from fsm3cal.signal.recording import Floats
+from fsm3cal.signal.operating_point import OperatingPoint
+from fsm3cal.signal.recording import Floats, Recording
 from fsm3cal.signal.stored import BYTES_PER_SAMPLE, longest_enrolment_s
 from fsm3cal.snapshot import snapshot
 from fsm3cal.training.manifest import Entry
-from fsm3cal.verdict import HEALTHY
+from fsm3cal.training.rigs import load_rig, operating_points
+from fsm3cal.training.scoring import Scorer
+from fsm3cal.verdict import HEALTHY, UNFAMILIAR
 
 Opener = Callable[[Entry], AbstractContextManager[RecordingFile]]
 Progress = Callable[[int, int], None]
 
 UNKNOWN = "unknown"
-_NO_VERDICT = ("off", "sensor_fault", "untrained")
+_NO_ALARM = (HEALTHY, UNFAMILIAR, "off", "sensor_fault", "untrained")
 _FINGERPRINT_BYTES = 64 * BYTES_PER_SAMPLE
 
 
@@ -79,7 +83,7 @@ def share(judged: Sequence[Judged], counts: Callable[[str, str], bool] = str.__e
 
 
 def _is_alarm(outcome: str) -> bool:
-    return outcome != HEALTHY and outcome not in _NO_VERDICT
+    return outcome not in _NO_ALARM
 
 
 def score_bank(
@@ -93,7 +97,13 @@ def score_bank(
     """Judge the recordings with the bank in `folder` as it stands."""
     evaluation, steps = Evaluation(), count(1)
     with snapshot(folder, model, device) as asset:
-        _judge(asset, entries, open_entry, evaluation, lambda: progress(next(steps), len(entries)))
+        _judge(
+            asset,
+            operating_points(entries, number_words=False),
+            open_entry,
+            evaluation,
+            lambda: progress(next(steps), len(entries)),
+        )
     return _checked(evaluation)
 
 
@@ -105,14 +115,22 @@ def score_model(
     evaluation = Evaluation(
         left_out={entry.path: "the only one of its label, so only enrolled" for entry in lone}
     )
-    steps = count(1)
+    steps, points = count(1), operating_points(entries)
     for enrolled, judged in (halves, halves[::-1]):
         with TemporaryDirectory() as folder:
             asset = Asset(folder, model, device)
             for entry in sorted([*enrolled, *lone], key=lambda entry: entry.label != HEALTHY):
-                _enrol(asset, entry, open_entry)
+                start = read_start(entry, open_entry)
+                with naming(entry.path):
+                    asset.enroll(entry.label, start.samples, start.rate_hz, *points[entry])
                 progress(next(steps), 2 * len(entries))
-            _judge(asset, judged, open_entry, evaluation, lambda: progress(next(steps), 2 * len(entries)))
+            _judge(
+                asset,
+                {entry: points[entry] for entry in judged},
+                open_entry,
+                evaluation,
+                lambda: progress(next(steps), 2 * len(entries)),
+            )
     return _checked(evaluation)
 
 
@@ -133,22 +151,29 @@ def split(entries: Sequence[Entry]) -> tuple[list[list[Entry]], list[Entry]]:
     return halves, [own[0] for own in by_label.values() if not own[1:]]
 
 
-def _enrol(asset: Asset, entry: Entry, open_entry: Opener) -> None:
-    """Enrol as much of the recording's start as one enrolment holds."""
+def score_columns(
+    scorer: Scorer, entries: Sequence[Entry], open_entry: Opener, progress: Progress
+) -> dict[str, float | None]:
+    """The columns of the model card, in percent, by its own protocol."""
+    rig = load_rig(entries, lambda entry, seconds: read_start(entry, open_entry, seconds))
+    return scorer.score_rig(rig, progress).percentages()
+
+
+def read_start(entry: Entry, open_entry: Opener, seconds: float = math.inf) -> Recording:
+    """So many seconds, and no more than one enrolment holds."""
     with open_entry(entry) as file:
-        wanted = int(file.rate_hz * longest_enrolment_s(file.rate_hz, len(file.names)))
+        wanted = int(file.rate_hz * min(seconds, longest_enrolment_s(file.rate_hz, len(file.names))))
         blocks: list[Floats] = []
         for block in file.blocks():
             blocks.append(block[:wanted])
             if (wanted := wanted - len(block)) <= 0:
                 break
-    with naming(entry.path):
-        asset.enroll(entry.label, np.concatenate(blocks), file.rate_hz)
+    return Recording(np.concatenate(blocks), file.rate_hz)
 
 
 def _judge(
     asset: Asset,
-    entries: Sequence[Entry],
+    entries: Mapping[Entry, OperatingPoint],
     open_entry: Opener,
     evaluation: Evaluation,
     step: Callable[[], None],
@@ -157,14 +182,14 @@ def _judge(
     fingerprints = {
         asset.bank.signal(each).pieces[0][:_FINGERPRINT_BYTES] for each in asset.bank.enrolments()
     }
-    for entry in entries:
+    for entry, point in entries.items():
         label = resolve_label(entry.label, faults)
         with open_entry(entry) as file:
             if _holds_any(file.blocks(), fingerprints):
                 evaluation.left_out[entry.path] = "the bank holds signal from it"
             else:
                 with naming(entry.path):
-                    verdicts = asset.diagnose_blocks(file.blocks(), file.rate_hz)
+                    verdicts = asset.diagnose_blocks(file.blocks(), file.rate_hz, point)
                     outcomes = Counter(verdict.label or verdict.state for verdict in verdicts)
                 expected = label if label in (HEALTHY, *faults) else UNKNOWN
                 evaluation.judged.append(Judged(entry.path, label, expected, outcomes))

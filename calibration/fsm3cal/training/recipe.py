@@ -10,7 +10,7 @@ import torch
 
 from fsm3.errors import UserError
 from fsm3.heads import Head, matching
-from fsm3.model import Network
+from fsm3.model import ShapeNetwork
 from fsm3.networks.paper import PaperNetwork
 from fsm3.training import trainer as training
 from fsm3.training import transfer
@@ -26,7 +26,7 @@ SETTLING: Final = 0.3
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     fine_tune: bool = False
     """Keep the extractor, and train only the embedding."""
     epochs: int | None = None
@@ -39,7 +39,9 @@ class Plan:
     """Called with the epochs done and the most there can be."""
 
 
-def train(network: Network, rigs: Sequence[Sequence[Entry]], read: Reader, plan: Plan) -> dict[str, int]:
+def train(
+    network: ShapeNetwork, rigs: Sequence[Sequence[Entry]], read: Reader, plan: TrainingPlan
+) -> dict[str, int]:
     """Train in place by the paper's two stages. Return how much was trained on."""
     corpus = Corpus()
     for entries in rigs:
@@ -66,7 +68,7 @@ def train(network: Network, rigs: Sequence[Sequence[Entry]], read: Reader, plan:
     return {"classes": len(corpus.classes), "windows": len(labels)}
 
 
-def _episodes(corpus: Corpus, labels: torch.Tensor, network: Network) -> tuple[EpisodeSampler, Head]:
+def _episodes(corpus: Corpus, labels: torch.Tensor, network: ShapeNetwork) -> tuple[EpisodeSampler, Head]:
     """The monitor's own task where the recordings can pose it, and otherwise the paper's."""
     sampler = transfer.TransferSampler(corpus.machines)
     if sampler.tasks and not isinstance(network, PaperNetwork):
@@ -75,7 +77,7 @@ def _episodes(corpus: Corpus, labels: torch.Tensor, network: Network) -> tuple[E
     return EpisodeSampler(labels, min(transfer.WAYS, len(corpus.classes)), 1, max(queries, 1)), matching
 
 
-def _stages(network: Network, plan: Plan) -> list[Stage]:
+def _stages(network: ShapeNetwork, plan: TrainingPlan) -> list[Stage]:
     """The supervised stage, then the episodic ones."""
     paper = isinstance(network, PaperNetwork)
     supervised, episodic = (training.SUPERVISED, training.EPISODIC) if paper else (SUPERVISED, EPISODIC)

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, get_args
 
 from fsm3cal.evidence.types import Severity
-from fsm3cal.verdict import ABNORMAL, HEALTHY, State, Verdict
+from fsm3cal.verdict import ABNORMAL, HEALTHY, UNFAMILIAR, State, Verdict
 from fsm3d.alerts.tally import Tally, reaches
 from fsm3d.history.cases import RegimeKey
 
 SPAN_IN_RAISES = 4
 RENAME_SHARE = 2 / 3
-TRANSIENT_WEIGHT = 1 / 3
-"""A change of speed looks abnormal while it lasts. It still counts, or a machine that never holds one speed
-could never alert."""
 
 rank = get_args(Severity).index
 
@@ -98,16 +95,14 @@ class FaultDebouncer(Debouncer):
         self.places = frozenset(places)
         self._recent_places: Tally[RegimeKey] = Tally(SPAN_IN_RAISES * raise_after_s)
 
-    def observe(self, verdict: Verdict, severity: Severity, seconds: float, transient: bool) -> None:
+    def observe(self, verdict: Verdict, severity: Severity, seconds: float) -> None:
         abnormal = verdict.state in ABNORMAL
         self._recent_places.add(RegimeKey.of(verdict) if abnormal else None, seconds)
         if abnormal:
-            counted_s = TRANSIENT_WEIGHT * seconds if transient else seconds
-            self.undecided(seconds - counted_s)
-            self.bad(Finding(severity, verdict.state, verdict.label), counted_s)
+            self.bad(Finding(severity, verdict.state, verdict.label), seconds)
             if self.belief:
                 self.places |= self._places_held()
-        elif verdict.state == HEALTHY and RegimeKey.of(verdict) in self.places:
+        elif verdict.state in (HEALTHY, UNFAMILIAR) and RegimeKey.of(verdict) in self.places:
             self.good(seconds)
         else:
             self.undecided(seconds)

@@ -11,7 +11,7 @@ from typing import Any
 
 from fsm3.errors import UserError
 from fsm3cal.evidence.types import Severity
-from fsm3cal.verdict import ABNORMAL, HEALTHY, State, Verdict
+from fsm3cal.verdict import ABNORMAL, HEALTHY, UNFAMILIAR, State, Verdict
 from fsm3d import clock
 from fsm3d.alerts.debounce import Debouncer, FaultDebouncer, Finding, rank
 from fsm3d.alerts.tally import reaches
@@ -22,8 +22,9 @@ from fsm3d.messages import Alert, Cause, EventName, MonitorCause
 UNFAMILIAR_AFTER_S = 60
 UNFAMILIAR_CLEAR_S = 3600
 STATE_SETTLES_S = 2
-UNFAMILIAR = (
-    "the machine runs in a regime that was never enrolled: if it is well, run `fsm3d enroll --healthy`"
+NEVER_ENROLLED = (
+    "the machine runs as it never did when enrolled, and shows no sign of damage: if its speed or load "
+    "has changed and you know it to be well, run `fsm3d enroll --healthy`; if neither has, inspect it"
 )
 LONG_STOP = "the machine has looked stopped for longer than max_off_s: check that the sensor is still on it"
 
@@ -63,7 +64,7 @@ class AlertLifecycle:
     def condition(self) -> Verdict:
         """The debounced state, with its label or reason."""
         belief = self._machine.belief
-        if belief and self._settled.state in (HEALTHY, "untrained"):
+        if belief and self._settled.state in (HEALTHY, UNFAMILIAR, "untrained"):
             return Verdict(belief.state, belief.label)
         return self._settled
 
@@ -73,12 +74,11 @@ class AlertLifecycle:
         seconds: float,
         severity: Severity = "warning",
         level_alarm: tuple[Severity, str] | None = None,
-        transient: bool = False,
     ) -> list[Transition]:
-        """Take in the verdict on the next `seconds` of signal, `transient` if the speed was changing."""
+        """Take in the verdict on the next `seconds` of signal."""
         self._heard = True
         self._settle(verdict, seconds)
-        self._machine.observe(verdict, severity, seconds, transient)
+        self._machine.observe(verdict, severity, seconds)
         if verdict.state == "sensor_fault":
             self._debouncers["sensor"].bad(Finding("warning", "sensor_fault", reason=verdict.reason), seconds)
         else:
@@ -173,8 +173,8 @@ class AlertLifecycle:
             level.bad(Finding(alarm[0], state, reason=alarm[1]), seconds)
         else:
             level.good(seconds)
-        if verdict.state == HEALTHY and not verdict.familiar:
-            unfamiliar.bad(Finding("advisory", HEALTHY, reason=UNFAMILIAR), seconds)
+        if verdict.state == UNFAMILIAR:
+            unfamiliar.bad(Finding("advisory", UNFAMILIAR, reason=NEVER_ENROLLED), seconds)
         else:
             unfamiliar.good(seconds)
 

@@ -78,17 +78,20 @@ class EnrolmentOperations(Group):
         return summary
 
     def _silenced_by(self, name: str, candidate: Candidate, own_alert: str) -> list[str]:
-        from fsm3cal.diagnosis.assess import Batch, assess, windows_of
+        from fsm3cal.diagnosis.assess import assess_recording
 
-        engine, profile = self._node.asset(name).engine, candidate.if_stored()
+        profile = candidate.if_stored()
         silenced = []
         for alert_id in self._node.captures.alert_ids(name):
             signal = self._node.captures.signal(alert_id, only_abnormal=True)
             if alert_id == own_alert or profile.mismatch(signal.channels, signal.wiring):
                 continue
-            cuts = [each for piece in signal.arrays() for _, each in windows_of([piece], signal.rate_hz)]
-            judged = assess(engine, [Batch(profile, windows, signal.rate_hz) for windows in cuts])
-            abnormal = [verdict.state in ABNORMAL for verdicts, _ in judged for verdict in verdicts]
+            abnormal = [
+                verdict.state in ABNORMAL
+                for piece in signal.arrays()
+                for *_, (verdicts, _) in assess_recording(profile, [piece], signal.rate_hz, signal.point)
+                for verdict in verdicts
+            ]
             if sum(abnormal) < len(abnormal) / 2:
                 alert = self._node.alert_log.alert(alert_id)
                 silenced.append(

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fsm3.errors import UserError
-from fsm3cal.diagnosis.profile import Profile, same_rate
+from fsm3cal.asset import load_engine
+from fsm3cal.diagnosis.embedding import same_rate
+from fsm3cal.diagnosis.memory import Memory
+from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
-from fsm3cal.diagnosis.transients import SpeedWatch
 from fsm3cal.evidence.analyst import Analyst
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL, Verdict
 from fsm3d.history.cases import RegimeKey
 from fsm3d.node import NodeState
+from fsm3d.pipeline.drift import load_drift
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,7 @@ class Fit:
     analysts: dict[str | None, Analyst]
     """By regime, and under None for all regimes together."""
     trouble: tuple[Severity, str] | None
-    speed: SpeedWatch
+    memory: Memory
     """It belongs to the fit because features compare only at one rate."""
 
     @cached_property
@@ -57,12 +60,17 @@ def fit(node: NodeState, name: str, rate_hz: float) -> Fit:
         if not isinstance(error, UserError):
             log.exception("%s: the bank could not be fitted", name)
         node.forget(name)
-        revision, profile = None, Profile.fit({}, 0, rate_hz)
+        revision, profile = (
+            None,
+            Profile.fit(load_engine(node.settings.model, node.settings.device), {}, 0, rate_hz),
+        )
         trouble = "critical", f"no fault can be recognised: {error}"
     regimes = [None, *(regime.id for regime in (profile.site.regimes if profile.site else ()))]
     machine = node.settings.assets[name].machine
     analysts = {each: Analyst(machine, profile.healthy_indicators(each), profile.rate_hz) for each in regimes}
-    return Fit(rate_hz, revision, profile, analysts, trouble, SpeedWatch(profile.rate_hz))
+    return Fit(
+        rate_hz, revision, profile, analysts, trouble, load_drift(node.settings.asset_folder(name), profile)
+    )
 
 
 def _rate_change(profile: Profile, rate_hz: float) -> str | None:

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.5
 UPKEEP_S = 5
+SAVE_DRIFT_S = 900
 OUTBOX_FULL = (
     "the outbox is full, so its oldest events are dropped: check the broker; `fsm3d status` counts them"
 )
@@ -36,7 +37,7 @@ class Pipeline:
             name: Monitor(node, name, self._feeds[asset.source], self._worker)
             for name, asset in settings.assets.items()
         }
-        self._ticked_at = self._kept_up_at = time.monotonic()
+        self._ticked_at = self._kept_up_at = self._drift_saved_at = time.monotonic()
         self._lost_events = node.alert_log.outbox()[1]
 
     def start(self) -> None:
@@ -104,6 +105,10 @@ class Pipeline:
         for monitor in self.monitors.values():
             monitor.refit()  # Another process may have changed the bank.
             monitor.report("outbox", "warning", OUTBOX_FULL if lost > self._lost_events else None)
+        if time.monotonic() - self._drift_saved_at >= SAVE_DRIFT_S:
+            self._drift_saved_at = time.monotonic()
+            for monitor in self.monitors.values():
+                monitor.save_drift()
         self._node.trends.flush_if_due()
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from fsm3.errors import UserError
 from fsm3cal.diagnosis.assess import Assessment, Batch
 from fsm3cal.evidence.types import Levels, Severity
+from fsm3cal.signal.operating_point import NOT_TOLD
 from fsm3cal.signal.recording import Floats
 from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
@@ -22,6 +23,7 @@ from fsm3d.alerts.manager import Observation
 from fsm3d.messages import Alert, Counters, MonitorCause
 from fsm3d.node import NodeState
 from fsm3d.pipeline.background import BackgroundWorker
+from fsm3d.pipeline.drift import save_drift
 from fsm3d.pipeline.feed import Feed, Inbox
 from fsm3d.pipeline.fitting import Fit, fit
 from fsm3d.pipeline.pretrigger import PreTriggerBuffer, Reel, runs_of
@@ -55,7 +57,8 @@ class Work(NamedTuple):
     @property
     def batch(self) -> Batch:
         arrays = [window.samples for window in self.windows]
-        return Batch(self.fit.profile, np.stack(arrays) if arrays[1:] else arrays[0][None], self.fit.rate_hz)
+        windows, points = np.stack(arrays) if arrays[1:] else arrays[0][None], [NOT_TOLD] * len(arrays)
+        return Batch(self.fit.profile, windows, self.fit.rate_hz, points, self.fit.memory)
 
 
 class Monitor:
@@ -98,6 +101,7 @@ class Monitor:
             rate_hz = self._inbox.rate_hz or (before.rate_hz if before else expected_rate_hz)
             if rate_hz is None or (before and before.rate_hz == rate_hz and self._is_current(before)):
                 return
+            self.save_drift()
             self.fit = after = fit(self._node, self.name, rate_hz)
             known = {each.id for each in (before or after).profile.healthy()}
             if any(each.id not in known for each in after.profile.healthy()):
@@ -128,9 +132,8 @@ class Monitor:
             if verdict.state == "sensor_fault":
                 self._distrust(window, verdict)
             else:
-                work.fit.speed.add(features, stopped=verdict.state == "off")
                 self._observe(window, verdict, work.fit, indicators)
-                self.survey.add(window, verdict, features, work.fit.profile.rate_hz)
+                self.survey.add(window, verdict, features, indicators, work.fit.profile.rate_hz)
         self.failure = None
 
     def tick(self, elapsed_s: float) -> None:
@@ -151,10 +154,14 @@ class Monitor:
     def stop(self) -> None:
         self._pretrigger.flush()
         self._worker.add(self.survey.save)
+        self._worker.add(self.save_drift)
+
+    def save_drift(self) -> None:
+        if self.fit:
+            save_drift(self._node.settings.asset_folder(self.name), self.fit.profile, self.fit.memory)
 
     def _observe(self, window: Window, verdict: Verdict, fitted: Fit, indicators: Floats) -> None:
         analyst = fitted.analyst(verdict)
-        transient = verdict.state == "unknown" and fitted.speed.is_changing()
         levels = analyst.levels(indicators)
         severity = analyst.severity(indicators) if verdict.state in ABNORMAL else "warning"
 
@@ -167,7 +174,7 @@ class Monitor:
         self._node.trends.add(self.name, verdict, levels, window.seconds)
         alarm = analyst.level_alarm(levels)
         changes = self.alerts.apply(
-            lambda machine: machine.observe(verdict, window.seconds, severity, alarm, transient), witness
+            lambda machine: machine.observe(verdict, window.seconds, severity, alarm), witness
         )
         for change in changes:
             # A change with no event is the fault showing in a new regime.
@@ -175,7 +182,7 @@ class Monitor:
                 self._pretrigger.capture(change.case.alert.id)
         if verdict.state in ABNORMAL and self.settings.machine.bearing:
             self._look_for_hint(witness)
-        if fitted.unwired and verdict.state == HEALTHY and verdict.familiar:
+        if fitted.unwired and verdict.state == HEALTHY:
             self._worker.add(self._note_wiring)
 
     def _note_wiring(self) -> None:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from fsm3.errors import UserError
+from fsm3cal.asset import load_engine
 from fsm3cal.enrolment.checks import SURVEYED, signals_of
 from fsm3cal.enrolment.survey import Survey
 from fsm3cal.signal.recording import Floats
@@ -41,6 +42,7 @@ class SurveyJob:
         self.status: SurveyStatus | None = None
         self._node = node
         self._name = name
+        self._engine = load_engine(node.settings.model, node.settings.device)
         self._worker = worker
         self._on_stored = on_stored
         self._lock = threading.Lock()
@@ -50,7 +52,7 @@ class SurveyJob:
         for text, state in node.store.query("SELECT status, state FROM jobs WHERE asset = ?", name):
             job = _Job.model_validate_json(text)
             self.status, self._setup, self._saved_at_s = job.status, job.setup, job.status.done_s
-            self._survey = Survey.from_bytes(state) if state else None
+            self._survey = Survey.from_bytes(self._engine, state) if state else None
 
     def start(self, seconds: float) -> SurveyStatus:
         if not 0 < seconds <= MAX_SURVEY_S:
@@ -68,7 +70,9 @@ class SurveyJob:
             raise UserError("no long enrolment is under way")
         self._end(outcome="it was given up, and nothing was stored")
 
-    def add(self, window: Window, verdict: Verdict, features: Floats, features_hz: float) -> None:
+    def add(
+        self, window: Window, verdict: Verdict, features: Floats, indicators: Floats, features_hz: float
+    ) -> None:
         """On the inference loop."""
         with self._lock:
             status = self.status
@@ -76,7 +80,7 @@ class SurveyJob:
                 return
             setup = _Setup(rate_hz=window.rate_hz, features_hz=features_hz, wiring=window.wiring)
             if self._survey is None:
-                self._survey, self._setup = Survey(window.rate_hz, features_hz), setup
+                self._survey, self._setup = Survey(self._engine, window.rate_hz, features_hz), setup
             if status.done_s >= status.seconds or setup != self._setup:
                 self._worker.add(self._finish)
                 return
@@ -84,7 +88,7 @@ class SurveyJob:
             if not (wanted and window.follows):
                 self._survey.interrupt()
             if wanted:
-                self._survey.add(window.samples, features)
+                self._survey.add(window.samples, features, indicators)
             self.status = status.model_copy(update={"done_s": status.done_s + window.seconds})
             if self.status.done_s - self._saved_at_s >= status.seconds / SAVES_PER_JOB:
                 self._saved_at_s = self.status.done_s

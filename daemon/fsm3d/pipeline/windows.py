@@ -8,7 +8,7 @@ import numpy as np
 from fsm3.errors import UserError
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Wiring
-from fsm3cal.signal.windows import hop_length, window_length
+from fsm3cal.signal.windows import Cutter
 from fsm3d.config.settings import AssetSettings
 from fsm3d.sources.block import Block
 
@@ -26,7 +26,7 @@ class Window(NamedTuple):
     @property
     def seconds(self) -> float:
         """The stream time that it adds."""
-        return hop_length(self.rate_hz) / self.rate_hz
+        return self.samples.shape[1] / self.rate_hz
 
     def for_asset(self, asset: AssetSettings) -> "Window":
         channels = channels_of(asset, len(self.wiring))
@@ -55,29 +55,18 @@ class Windower:
     """No window spans a gap, or a change of rate or scale."""
 
     def __init__(self) -> None:
-        self._held: list[Floats] = []
-        self._held_count = 0
+        self._cutter: Cutter | None = None
         self._form: tuple[float, tuple[float, ...]] | None = None
         self._follows = False
 
     def push(self, block: Block) -> list[Window]:
-        if block.gap or self._form != (block.rate_hz, block.scale):
-            self._held, self._held_count, self._follows = [], 0, False
+        if block.gap or not self._cutter or self._form != (block.rate_hz, block.scale):
+            self._cutter, self._follows = Cutter(block.rate_hz), False
             self._form = block.rate_hz, block.scale
-        self._held.append(block.samples)
-        self._held_count += len(block.samples)
-        length, hop = window_length(block.rate_hz), hop_length(block.rate_hz)
-        if self._held_count < length:
-            return []
-        # Turning each block as it is joined keeps the transposition within the cache.
-        samples = np.empty((len(block.scale), self._held_count), np.float32)
-        np.concatenate([held.T for held in self._held], axis=1, out=samples)
-        wiring, windows = tuple(enumerate(block.scale)), []
-        for start in range(0, self._held_count - length + 1, hop):
-            windows.append(Window(samples[:, start : start + length], block.rate_hz, wiring, self._follows))
+        windows = []
+        for samples in self._cutter.push(block.samples):
+            windows.append(Window(samples, block.rate_hz, tuple(enumerate(block.scale)), self._follows))
             self._follows = True
-        self._held = [samples[:, hop * len(windows) :].T]
-        self._held_count = len(self._held[0])
         return windows
 
 
@@ -86,7 +75,7 @@ def joined(windows: Sequence[Window]) -> list[Floats]:
     runs: list[list[Floats]] = []
     for window in windows:
         if runs and window.follows:
-            runs[-1].append(window.samples[:, -hop_length(window.rate_hz) :])
+            runs[-1].append(window.samples)
         else:
             runs.append([window.samples])
     return [np.concatenate(run, axis=1).T for run in runs]

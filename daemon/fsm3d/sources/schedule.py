@@ -4,7 +4,7 @@ Every wake-up costs CPU time, and only the block that completes a window is awai
 gathers samples for long at the start of a window, and ever more briefly towards its end.
 """
 
-from fsm3cal.signal.windows import hop_length, window_length
+from fsm3cal.signal.windows import window_length
 from fsm3d.sources.block import Block
 
 LONGEST_WAIT_S = 0.25
@@ -25,8 +25,7 @@ class Schedule:
 
     def missing(self, rate_hz: float) -> int:
         """The samples that the next window still lacks."""
-        lacking = window_length(rate_hz) - self._since_gap
-        return lacking if lacking > 0 else lacking % hop_length(rate_hz) or hop_length(rate_hz)
+        return window_length(rate_hz) - self._since_gap % window_length(rate_hz)
 
     def wait_s(self) -> float:
         if self._rate_hz is None:

@@ -17,9 +17,11 @@ SHAFT_HZ = 29
 TEETH = 23
 NOISE_G = 0.04
 STOPPED_NOISE_G = 0.001
-# For each damage: the knock's peak in g, the mode that it rings (as a share of the rate), and how
-# deeply it modulates the mesh.
-_DAMAGE = {"chipped_tooth": (0.9, 0.27, 0.15), "broken_tooth": (2.2, 0.11, 0.6)}
+WHEEL_HZ = 23
+"""The gear on the shaft drives a wheel of 29 teeth."""
+# For each damage: the speed of its gear, the knock's peak in g, the mode that it rings (as a share of the
+# rate), and how deeply it modulates the mesh.
+_DAMAGE = {"chipped_tooth": (WHEEL_HZ, 0.9, 0.27, 0.15), "broken_tooth": (SHAFT_HZ, 2.2, 0.11, 0.6)}
 
 
 def simulate(
@@ -62,16 +64,14 @@ def _signal(
 @lru_cache(maxsize=8)
 def _one_second(condition: Condition, rate_hz: int) -> Floats:
     time = np.arange(rate_hz) / rate_hz
-    knock_g, mode, modulation = _DAMAGE.get(condition, (0, 0, 0))
+    gear_hz, knock_g, mode, modulation = _DAMAGE.get(condition, (SHAFT_HZ, 0, 0, 0))
 
     def tones(base_hz: int, amplitudes: tuple[float, ...]) -> np.ndarray:
         audible = [(k * base_hz, g) for k, g in enumerate(amplitudes, 1) if k * base_hz < rate_hz / 2]
         return sum((g * np.sin(2 * np.pi * hz * time + hz) for hz, g in audible), np.zeros(rate_hz))
 
     shaft = tones(SHAFT_HZ, (0.02, 0.008))
-    mesh = tones(SHAFT_HZ * TEETH, (0.12, 0.06, 0.03)) * (
-        1 + modulation * np.cos(2 * np.pi * SHAFT_HZ * time)
-    )
-    since_knock = time % (1 / SHAFT_HZ)
+    mesh = tones(SHAFT_HZ * TEETH, (0.12, 0.06, 0.03)) * (1 + modulation * np.cos(2 * np.pi * gear_hz * time))
+    since_knock = time % (1 / gear_hz)
     knocks = knock_g * np.exp(-since_knock / 0.002) * np.sin(2 * np.pi * mode * rate_hz * since_knock)
     return (shaft + mesh + knocks).astype(np.float32)

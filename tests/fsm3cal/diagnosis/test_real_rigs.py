@@ -1,87 +1,79 @@
-"""The shipped model on real recordings that neither its training nor the enrolment saw."""
+"""A quick form of `make accuracy`. The shipped model was fitted on these rigs, so this claims nothing."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import soundfile
 
-from fsm3cal.signal.windows import cut, cut_support
-from fsm3cal.site import Site, Support
-from fsm3cal.training.manifest import read_manifest
-from support.rotor import features
+from fsm3cal.asset import Asset
+from fsm3cal.training.manifest import Entry, read_manifest
+from fsm3cal.training.rigs import find_lives, load_rig, on_another_day
+from fsm3cal.training.scoring import Scorer
 
-GEARBOX_HZ = 66_670
-CAUGHT = 2400, "high"
-FAINT = 2400, "low"
-FAULTS = ("chipped_tooth", "broken_tooth", "bearings_imbalance")
+LEAST = {
+    "hit_mfs": {"same": 99, "named": 90, "again": 80, "stranger": 90},
+    "paderborn": {"same": 95, "guess": 80, "stranger": 75},
+    "phm_spur": {"same": 95, "guess": 85},
+    "adi_mems": {"same": 90},
+    "nxp_fan": {},
+}
+MOST = {"green": 0, "dead": 0, "refused": 0, "false": 5, "missed": 5, "misnamed": 5, "again_wrong": 10}
+SUBSETS = {
+    "hit_mfs": lambda entry: "8deg" not in entry.label,
+    "paderborn": lambda entry: entry.load == "70",
+    "phm_spur": lambda entry: entry.speed_rpm in (2100, 2400) and entry.load == "high",
+    "adi_mems": lambda entry: entry.speed_rpm > 2000 and entry.load == "0" and "light" not in entry.label,
+}
+
+
+@pytest.mark.parametrize("name", LEAST)
+def test_the_protocol_holds(data, name):
+    entries = list(filter(SUBSETS.get(name), read_manifest(data / name)))
+    rig = load_rig(entries, lambda entry, _: entry.read())
+    scores = Scorer(told=name != "adi_mems").score_rig(rig).percentages()
+    # At 200 Hz the clogged fan is missed, and the rubbing one is not.
+    most = MOST | ({"missed": 55, "misnamed": 10} if name == "nxp_fan" else {})
+    assert {column: scores[column] for column, bound in LEAST[name].items() if scores[column] < bound} == {}
+    assert {column: scores[column] for column, bound in most.items() if (scores[column] or 0) > bound} == {}
 
 
 @pytest.fixture(scope="module")
-def gearbox(data):
-    """Features by label, condition and take."""
-    return {
-        (entry.label, entry.condition, entry.take): features(
-            entry.read().samples, GEARBOX_HZ, cut_support if entry.take == "1" else cut
-        )
-        for entry in read_manifest(data / "phm_helical")
-        if entry.label == "healthy"
-        or (entry.label in FAULTS and (entry.take == "2" or entry.condition == CAUGHT))
-    }
+def lives(data):
+    return find_lives(data)
 
 
-def commission(gearbox, wanted):
-    known = [
-        (label, each) for (label, at, take), each in gearbox.items() if take == "1" and wanted(label, at)
-    ]
-    return Site(
-        [Support(number, label, 1, each) for number, (label, each) in enumerate(known)], 1, GEARBOX_HZ
-    )
+def test_a_bearing_is_quiet_for_days_and_then_abnormal_to_its_end(lives):
+    plain, drifted = Scorer(told=False).score_life(lives["ims"])
+    assert 530 < plain.alert <= 548
+    assert max(plain.early, drifted.early) <= 1
+    assert min(plain.late, drifted.late) >= 99
 
 
-def verdicts(site, gearbox, label, where=lambda condition: True):
-    chosen = [each for (own, at, take), each in gearbox.items() if (own, take) == (label, "2") and where(at)]
-    return site.judge(np.concatenate(chosen))
+def test_bearings_that_run_in_are_mostly_followed(lives):
+    scores = [Scorer().score_life(life)[0] for name, life in lives.items() if name.startswith("femto")]
+    assert np.mean([each.early for each in scores if each.early is not None]) <= 15
+    assert np.mean([each.late for each in scores]) >= 98
 
 
-def test_gear_faults_caught_once_are_named_at_all_loads_and_speeds(gearbox):
-    site = commission(gearbox, lambda label, at: True)
-    assert {(v.state, v.familiar) for v in verdicts(site, gearbox, "healthy")} == {("healthy", True)}
-    for fault in FAULTS:
-        judged = verdicts(site, gearbox, fault)
-        assert all(v.state != "healthy" and v.label in (fault, None) for v in judged)
-        assert np.mean([v.label == fault for v in judged]) >= 0.8
+def test_the_name_given_to_the_first_signs_holds_as_they_grow(lives, tmp_path):
+    life, asset = lives["ims"], Asset(tmp_path)
+    rate_hz = life.recording.rate_hz
+    for second in life.enrolled:
+        asset.enroll("healthy", life.second(second), rate_hz)
+    asset.enroll("outer_race", np.concatenate([life.second(560), life.second(561)]), rate_hz)
+    verdicts = asset.diagnose(life.recording.samples[: 700 * int(rate_hz)], rate_hz)
+    assert {each.state for each in verdicts[144:520]} == {"healthy"}
+    assert np.mean([each.label == "outer_race" for each in verdicts[562:]]) > 0.85
 
 
-def test_a_gear_fault_never_enrolled_is_unknown_everywhere(gearbox):
-    site = commission(gearbox, lambda label, at: label != "broken_tooth")
-    assert {v.state for v in verdicts(site, gearbox, "broken_tooth")} == {"unknown"}
+def test_a_chipped_tooth_enrolled_once_is_named_and_nobody_is_told_to_call_it_healthy(data, tmp_path):
+    def take(label, number):
+        return Entry(data / "phm_spur" / f"{label}_40hz_high_{number}.flac", label, full_scale=500).read()
 
-
-def test_one_enrolled_regime_takes_the_other_speeds_for_healthy(gearbox):
-    site = commission(gearbox, lambda *key: key == ("healthy", CAUGHT))
-    judged = verdicts(site, gearbox, "healthy", lambda at: at[0] != CAUGHT[0])
-    assert {(v.state, v.familiar) for v in judged} == {("healthy", False)}
-
-
-def test_a_fault_that_noise_hides_under_the_healthy_limit_is_found_once_it_is_enrolled(data):
-    random = np.random.default_rng(0)
-    noisy = {}
-    for entry in read_manifest(data / "phm_helical"):
-        if entry.label in ("healthy", "bearings_imbalance") and entry.condition == FAINT:
-            samples = entry.read().samples
-            samples = samples + random.normal(0, 0.28, samples.shape).astype(np.float32)
-            noisy[entry.label, FAINT, entry.take] = features(samples, GEARBOX_HZ, cut_support)
-    blind, told = commission(noisy, lambda label, _: label == "healthy"), commission(noisy, lambda *_: True)
-    assert np.mean([v.state == "healthy" for v in verdicts(blind, noisy, "bearings_imbalance")]) > 0.5
-    assert {v.label for v in verdicts(told, noisy, "bearings_imbalance")} == {"bearings_imbalance"}
-    assert {v.state for v in verdicts(told, noisy, "healthy")} == {"healthy"}
-
-
-def test_a_bearing_is_quiet_for_days_and_then_abnormal_to_its_end(data):
-    samples, rate_hz = soundfile.read(data / "ims" / "bearing_1.flac", dtype="float32", always_2d=True)
-    snapshots = features(80 * samples, rate_hz)
-    known = [Support(n, "healthy", 1, snapshots[[n]]) for n in range(0, 144, 6)]
-    judged = Site([*known, Support(999, "outer_race", 1, snapshots[560:562])], 1, rate_hz).judge(snapshots)
-    assert {v.state for v in judged[144:520]} == {"healthy"}
-    assert {v.state for v in judged[545:982]} <= {"fault", "unknown"}
-    # The name given to the first faint signs holds through a day of growth. Then the spectrum changes.
-    assert np.mean([v.label == "outer_race" for v in judged[562:750]]) > 0.95
+    asset, rate_hz = Asset(tmp_path), take("healthy", 1).rate_hz
+    asset.enroll("healthy", take("healthy", 1).samples, rate_hz)
+    assert asset.enroll("chipped_tooth", take("spur_2", 1).samples, rate_hz).doubts == []
+    for label, right in (("spur_2", "chipped_tooth"), ("healthy", "healthy")):
+        recording = take(label, 2)
+        for each in (recording, replace(recording, samples=on_another_day(recording.samples, label))):
+            assert {v.label or v.state for v in asset.diagnose(each.samples, rate_hz)} == {right}

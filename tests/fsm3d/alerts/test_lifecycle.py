@@ -15,7 +15,7 @@ from fsm3d.history.cases import Case
 SETTINGS = AssetSettings(source="daq", raise_after_s=5, clear_after_s=30, max_off_s=1000)
 WELL = Verdict("healthy", regime="slow", familiar=True)
 WELL_ELSEWHERE = Verdict("healthy", regime="fast", familiar=True)
-WELL_UNFAMILIAR = Verdict("healthy", regime="slow", familiar=False)
+WELL_UNFAMILIAR = Verdict("unfamiliar", regime="slow", familiar=False)
 CHIPPED = Verdict("fault", "chipped", regime="slow", familiar=True)
 CHIPPED_ELSEWHERE = Verdict("fault", "chipped", regime="fast", familiar=True)
 UNKNOWN = Verdict("unknown", regime="slow", familiar=True)
@@ -61,11 +61,6 @@ def test_a_fault_that_comes_and_goes_raises_and_stays(machine):
 
 def test_rare_knocks_raise_nothing(machine):
     assert play(machine, UNKNOWN, UNKNOWN, *[WELL] * 10, times=100) == []
-
-
-def test_a_change_of_speed_raises_nothing_unless_it_never_ends(machine):
-    assert play(machine, UNKNOWN, times=12, transient=True) == []
-    assert told(play(machine, UNKNOWN, times=5, transient=True)) == [("raised", "machine")]
 
 
 def test_loss_so_heavy_that_no_window_is_whole_is_a_sensor_fault(machine):
@@ -171,6 +166,7 @@ def test_an_unfamiliar_regime_is_an_advisory_until_it_is_enrolled(machine):
     [change] = play(machine, WELL_UNFAMILIAR, times=100)
     assert (change.case.alert.kind, change.case.alert.severity) == ("monitor", "advisory")
     assert "enroll --healthy" in change.case.alert.reason
+    assert change.case.alert.state == machine.condition.state == "unfamiliar"
     assert told(machine.regime_enrolled()) == [("cleared", "unfamiliar_regime")]
 
 

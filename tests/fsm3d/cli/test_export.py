@@ -6,6 +6,7 @@ import pytest
 
 from fsm3.engine import Engine
 from fsm3.errors import UserError
+from fsm3cal.diagnosis.embedding import embed
 from support.command import invoke
 
 STRANGER = """
@@ -22,7 +23,7 @@ def test_the_archive_gives_the_same_embeddings_without_this_project(tmp_path):
     np.save(tmp_path / "windows.npy", windows)
     invoke("export", tmp_path / "fsm3.pt")
     subprocess.run([sys.executable, "-c", STRANGER], cwd=tmp_path, check=True)
-    expected, _ = Engine(device="cpu").embed(windows, 12_000)
+    expected = embed(Engine(device="cpu"), windows[:, None], 12_000, 12_000).features[:, 0]
     np.testing.assert_allclose(np.load(tmp_path / "features.npy"), expected, atol=1e-4)
 
 

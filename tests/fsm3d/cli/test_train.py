@@ -50,13 +50,13 @@ def test_a_trained_model_serves_an_asset(recordings, tmp_path):
 
 def test_fine_tuning_changes_the_embedding_and_keeps_the_extractor(recordings, tmp_path):
     train(recordings, tmp_path / "model", "--fine-tune")
-    before, after = load_model(SHIPPED).state_dict(), load_model(tmp_path / "model").state_dict()
+    before, after = (load_model(each).shape.state_dict() for each in (SHIPPED, tmp_path / "model"))
     assert all(torch.equal(before[name], after[name]) == name.startswith("extractor") for name in before)
 
 
 def test_the_papers_architecture_trains_on_one_fault(tmp_path):
     train(write(tmp_path / "two", LABELS[:2]), tmp_path / "model", "--architecture", "paper", "--epochs", 1)
-    assert isinstance(load_model(tmp_path / "model"), PaperNetwork)
+    assert isinstance(load_model(tmp_path / "model").shape, PaperNetwork)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(recordings, tmp_path, monkeypatch):

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fsm3cal.diagnosis.assess import windows_of
-from fsm3cal.signal.windows import cut
+from fsm3cal.signal.windows import cut, windows_of
 from fsm3d.config.settings import AssetSettings
 from fsm3d.pipeline.feed import QUEUED_WINDOWS, Inbox
 from fsm3d.pipeline.windows import Windower, joined

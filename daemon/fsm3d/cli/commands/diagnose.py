@@ -55,7 +55,7 @@ def _report(path: Path, verdicts: Sequence[Verdict], seconds: float, as_json: bo
         )
         return
     print(f"{path}: {label or state} in {count} of {len(verdicts)} windows")
-    runs = [list(run) for _, run in groupby(verdicts, lambda each: (each.state, each.label, each.familiar))]
+    runs = [list(run) for _, run in groupby(verdicts, lambda each: (each.state, each.label))]
     ends = [run[0].start_s for run in runs[1:]] + [seconds]
     print_table(["seconds", "state", "distance", "confidence", "note"], map(_row, runs, ends))
     if state == "untrained":
@@ -67,7 +67,7 @@ def _row(run: Sequence[Verdict], end_s: float) -> list[object]:
     notes = {
         "fault": first.label,
         "unknown": first.nearest and f"nearest to {first.nearest}",
-        "healthy": None if first.familiar else "in a regime that was never enrolled",
+        "unfamiliar": "no sign of damage, but it never ran like this when enrolled",
     }
     distance = _mean([each.distance for each in run])
     confidence = _mean([each.confidence for each in run])

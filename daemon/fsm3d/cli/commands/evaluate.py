@@ -41,9 +41,11 @@ def evaluate(
     """Score a model or a bank on labelled recordings, with a confusion matrix.
 
     To score a model, half of the recordings are enrolled and the rest judged; then the halves swap.
+    The model is also put through the trials of the model card.
     """
-    from fsm3cal.training.evaluation import score_bank, score_model
+    from fsm3cal.training.evaluation import score_bank, score_columns, score_model
     from fsm3cal.training.manifest import Entry, read_manifest
+    from fsm3cal.training.scoring import Scorer
 
     entries = read_manifest(recordings)
     open_entry = partial(Entry.open, rate_hz=rate, unit=unit, channels=channel)
@@ -58,6 +60,9 @@ def evaluate(
             scored = f"the model {model}" if model else "the shipped model"
             evaluation = score_model(model, device, entries, open_entry, move)
     report = {"scored": scored, **_report(evaluation)}
+    if not (bank or asset):
+        with progress("Running the model card's trials") as move:
+            report["columns"] = score_columns(Scorer(model, device), entries, open_entry, move)
     (print_json if as_json else _print_report)(report)
 
 
@@ -90,6 +95,12 @@ def _print_report(report: dict[str, Any]) -> None:
     for key, meaning in _FIGURES.items():
         if report[key] is not None:
             print(f"{report[key]:5.1f}% {meaning}")
+    if columns := {name: share for name, share in report.get("columns", {}).items() if share is not None}:
+        from fsm3cal.training.scoring import MEANINGS
+
+        print("\nIn the trials of the model card, with each fault enrolled from 2 s:\n")
+        rows = ([name, f"{share:.1f}", MEANINGS[name].replace("`", "")] for name, share in columns.items())
+        print_table(["column", "%", "meaning"], rows)
     for label in sorted(
         {each["label"] for each in report["recordings"] if each["expected"] != each["label"]}
     ):

@@ -1,5 +1,6 @@
 """`fsm3d train`: train or fine-tune a model on labelled recordings."""
 
+from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,7 @@ from fsm3d.cli.options import ChannelOption, JsonOption, RateOption, UnitOption
 from fsm3d.cli.output import print_json, progress
 
 if TYPE_CHECKING:
-    from fsm3.model import Network
+    from fsm3.model import ShapeNetwork
 
 app = typer.Typer()
 
@@ -56,7 +57,7 @@ def train(
     import shutil
 
     from fsm3.engine import choose_device
-    from fsm3.model import SHIPPED, architecture_of, save_model
+    from fsm3.model import SHIPPED, architecture_of, load_model, save_model
     from fsm3cal.training import recipe
     from fsm3cal.training.manifest import read_manifest
 
@@ -67,9 +68,11 @@ def train(
     rigs = [read_manifest(source) for source in data]
     checkpoints = output.with_name(output.name + ".checkpoints")
     with progress("training") as advance:
-        plan = recipe.Plan(bool(start), epochs, hold_out, seed, choose_device(device), checkpoints, advance)
+        plan = recipe.TrainingPlan(
+            bool(start), epochs, hold_out, seed, choose_device(device), checkpoints, advance
+        )
         trained = recipe.train(network, rigs, lambda entry: entry.read(rate, unit, channel), plan)
-    save_model(network, output)
+    save_model(replace(load_model(start or SHIPPED), shape=network), output)
     shutil.rmtree(checkpoints)
     if as_json:
         print_json({"model": str(output), "architecture": architecture_of(network), **trained})
@@ -78,7 +81,7 @@ def train(
         print("Check it with `fsm3d evaluate --model`, then select it with the `model` setting.")
 
 
-def _network(start: Path | None, architecture: Architecture | None, seed: int) -> "Network":
+def _network(start: Path | None, architecture: Architecture | None, seed: int) -> "ShapeNetwork":
     from fsm3.model import architecture_of, load_model
     from fsm3.networks.paper import PaperNetwork
     from fsm3.networks.spectral import SpectralNetwork
@@ -87,7 +90,7 @@ def _network(start: Path | None, architecture: Architecture | None, seed: int) -
     if start is None:
         with seeded(seed):
             return PaperNetwork() if architecture == Architecture.paper else SpectralNetwork()
-    network = load_model(start)
+    network = load_model(start).shape
     if architecture not in (None, architecture_of(network)):
         raise UserError(f"{start} is a {architecture_of(network)} model: leave out --architecture")
     return network

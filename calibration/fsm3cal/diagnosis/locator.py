@@ -1,0 +1,123 @@
+"""The operating point: which enrolled running a window is to be judged against, and how far from it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsm3.parameters import GAPS, Settings
+from fsm3cal.diagnosis import speed
+from fsm3cal.diagnosis.arrays import Flags, Indices, comb, cosines, squared_distances, unit
+from fsm3cal.diagnosis.conditions import Condition
+from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.signal.operating_point import OperatingPoint
+from fsm3cal.signal.recording import Floats
+
+FASTER, SLOWER, BETWEEN, LOAD, UNKNOWN_LOAD, LOST_TONES, CHANGING = range(len(GAPS))
+
+
+class Location(NamedTuple):
+    """Each part has a row for each window."""
+
+    conditions: Indices
+    """(windows, 2): the nearest condition, and the one beyond it if the speed lies between two."""
+    octaves: Floats
+    """(windows, 2): how much faster the window runs than each."""
+    share: Floats
+    """How far the speed lies along the way from the nearest to the other."""
+    gaps: Floats
+    """(windows, `GAPS`)"""
+    familiar: Flags
+    """Whether nothing shows the speed or the load to differ from the nearest condition's."""
+    speed_rpm: Floats
+    """Told, or measured against a condition that was told. NaN if neither."""
+
+    @property
+    def nearest(self) -> Indices:
+        return self.conditions[:, 0]
+
+    def take(self, index: Any) -> "Location":
+        return Location(*(part[index] for part in self))
+
+    def blend(self, by_condition: Floats) -> Floats:
+        """What (conditions, channels, size) would be at each window's speed."""
+        nearest = by_condition[self.nearest]
+        if not self.share.any():
+            return nearest
+        return nearest + self.share[:, None, None] * (by_condition[self.conditions[:, 1]] - nearest)
+
+
+class Locator:
+    """What is told counts first. Whatever is not told, on either side, is measured from the signal."""
+
+    def __init__(
+        self, conditions: Sequence[Condition], means: Spectrum, settings: Settings, aliased: bool
+    ) -> None:
+        self._means, self._settings, self._aliased = means, settings, aliased
+        self._tones = unit(comb(means.tones))
+        self._speeds, self._loads = np.array([each.point for each in conditions], np.float32).T
+        # Each enrolment makes it less likely that the machine has a load which none of them saw.
+        enrolments = len({number for each in conditions for number in each.enrolments})
+        self._unseen_load = 1 / (1 + (enrolments / settings.enough_enrolments) ** 2)
+
+    def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint]) -> Location:
+        settings, rows = self._settings, np.arange(spectrum.windows)
+        speeds, loads = np.array(points, np.float32).T
+        octaves = np.log2(speeds[:, None] / self._speeds)
+        highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + np.float32(1e-20)
+        load_gaps = np.minimum(abs(loads[:, None] - self._loads) / highest[:, None], 1)
+        tones = spectrum.tones
+        costs = np.sqrt(squared_distances(spectrum.floor, self._means.floor))
+        costs -= settings.tone_weight * cosines(unit(comb(tones)), self._tones)
+        told_costs = _beyond(abs(octaves), settings.speed_tolerance) + _beyond(
+            load_gaps, settings.load_tolerance
+        )
+
+        nearest = _cheapest(costs, told_costs)
+        untold, lost = np.isnan(octaves), np.zeros(spectrum.windows, np.float32)
+        if len(own := np.flatnonzero(untold[rows, nearest])):
+            lost[own] = speed.lost_tones(spectrum.take(own), self._means.take(nearest[own]))
+        octaves[untold] = 0
+        for row in np.flatnonzero(lost > settings.tones_lost):
+            measured, moved = speed.measure_change(tones[[row]], self._means.tones, settings)
+            octaves[row] += measured * untold[row]
+            costs[row] += (np.sqrt(abs(measured)) - settings.tone_weight * moved) * untold[row]
+            nearest[row] = _cheapest(costs[[row]], told_costs[[row]])[0]
+
+        apart, load_gap = octaves[rows, nearest], load_gaps[rows, nearest]
+        if self._aliased:  # A slight change of speed then moves the tones far, so they measure nothing.
+            apart, lost = apart * ~untold[rows, nearest], 0 * lost
+        elsewhere = abs(apart) > settings.speed_tolerance
+        beyond = elsewhere[:, None] & (octaves * np.sign(apart)[:, None] < -settings.speed_tolerance)
+        between = beyond.any(axis=1)
+        other = np.where(between, _cheapest(costs, np.where(beyond, told_costs, np.inf)), nearest)
+        share = between * abs(apart) / (abs(apart) + abs(octaves[rows, other]) + 1e-6)
+
+        gaps = np.zeros((spectrum.windows, len(GAPS)), np.float32)
+        gaps[:, FASTER], gaps[:, SLOWER] = np.maximum([apart, -apart], 0) * ~between
+        gaps[:, BETWEEN] = between * abs(apart) * (1 - share)
+        gaps[:, LOAD] = np.nan_to_num(load_gap)
+        # The first steps beyond the tolerance move the tones off their resonances, and change most.
+        tolerances = np.where(np.arange(len(GAPS)) == LOAD, settings.load_tolerance, settings.speed_tolerance)
+        gaps[:] = np.sqrt(gaps) * np.minimum(gaps / tolerances, 1)
+        gaps[:, UNKNOWN_LOAD] = np.isnan(load_gap) * self._unseen_load
+        gaps[:, LOST_TONES] = np.maximum(lost - settings.tones_lost, 0) * ~elsewhere
+        both = np.stack([nearest, other], axis=1)
+        return Location(
+            both,
+            octaves[rows[:, None], both],
+            share.astype(np.float32),
+            gaps,
+            ~elsewhere & ~(load_gap > settings.load_tolerance),
+            np.where(np.isnan(speeds) & (gaps[:, LOST_TONES] == 0), self._speeds[nearest] * 2**apart, speeds),
+        )
+
+
+def _beyond(gaps: Floats, tolerance: float) -> Floats:
+    """What a told gap costs. One that is not told costs nothing."""
+    return np.sqrt(np.where(gaps > tolerance, gaps, 0))
+
+
+def _cheapest(costs: Floats, told_costs: Floats) -> Indices:
+    """For each row, the least cost among the conditions that are nearest by what was told."""
+    return np.where(told_costs <= told_costs.min(axis=1, keepdims=True) + 1e-3, costs, np.inf).argmin(axis=1)

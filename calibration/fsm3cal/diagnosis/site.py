@@ -1,0 +1,164 @@
+"""From features to verdicts at one site: the operating point, then the detector, then the classifier."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from fsm3.engine import Engine
+from fsm3cal.diagnosis import speed
+from fsm3cal.diagnosis.arrays import Indices
+from fsm3cal.diagnosis.classifier import Classifier
+from fsm3cal.diagnosis.conditions import Support
+from fsm3cal.diagnosis.locator import CHANGING, LOST_TONES, Location
+from fsm3cal.diagnosis.memory import Memory
+from fsm3cal.diagnosis.prototypes import Prototypes
+from fsm3cal.diagnosis.reference import Reference
+from fsm3cal.diagnosis.residual import Metric, Residual
+from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.signal.operating_point import OperatingPoint
+from fsm3cal.signal.recording import Floats
+from fsm3cal.verdict import HEALTHY, UNFAMILIAR, State, Verdict
+
+MAX_NAMED_AT_ONCE = 32
+
+
+class Passage(NamedTuple):
+    """Consecutive windows of a running machine."""
+
+    features: Floats
+    """(windows, channels, F). They need hold only the spectral features."""
+    points: Sequence[OperatingPoint]
+    whole: Callable[[Indices], Floats]
+    """Gives every feature of the chosen windows."""
+
+    @classmethod
+    def of(cls, features: Floats, point: OperatingPoint) -> "Passage":
+        """From windows whose detail is at hand."""
+        return cls(features, [point] * len(features), features.__getitem__)
+
+    @property
+    def speeds_rpm(self) -> Floats:
+        """NaN where it was not told."""
+        return np.array([each.speed_rpm for each in self.points], np.float32)
+
+
+@dataclass(frozen=True)
+class Regime:
+    """One speed and told load, with every load that the signal alone would have to tell apart."""
+
+    id: str
+    point: OperatingPoint
+    enrolments: list[int]
+
+
+class Site:
+    """Immutable once built. `baseline` is today's, and must have healthy supports."""
+
+    def __init__(self, engine: Engine, supports: Sequence[Support], baseline: int, rate_hz: float) -> None:
+        self._parameters = parameters = engine.parameters
+        healthy = defaultdict(list)
+        for each in supports:
+            if each.label == HEALTHY:
+                healthy[each.baseline].append(each)
+        references = {number: Reference(engine, own, rate_hz) for number, own in healthy.items()}
+        self.today = today = references[baseline]
+
+        members: dict[str, set[int]] = defaultdict(set)
+        for condition in today.conditions:
+            members[condition.regime] |= set(condition.enrolments)
+        self.regimes = [
+            Regime(each.name, each.point, sorted(members[each.name]))
+            for each in today.conditions
+            if each.name in members
+        ]
+
+        self.classifier: Classifier | None = None
+        if faults := [each for each in supports if each.label != HEALTHY]:
+            self._metric = Metric(engine, today)
+            prototypes = Prototypes(faults, references, self._metric, parameters.settings)
+            self.classifier = Classifier(prototypes, parameters)
+
+    def judge(self, passage: Passage, memory: Memory) -> list[Verdict]:
+        spectrum = Spectrum.of(passage.features)
+        location = self.locate(spectrum, passage.points, memory)
+        detection = self.today.detector.detect(spectrum, location, memory.drift)
+        distance = detection.distance
+        sureness = expit(self._parameters.limits.steepness * abs(np.log(distance + 1e-6)))
+        # Where the speed or load is known to be new, only damage is named: healthy is strange there too.
+        suspect = (distance > 1) | (location.familiar & ~detection.as_enrolled)
+        ranks, odds = self._name(passage, spectrum, location, np.flatnonzero(suspect), memory)
+        verdicts = []
+        for row, point in enumerate(passage.points):
+            state: State = (
+                "unknown" if distance[row] > 1 else HEALTHY if detection.healthy[row] else UNFAMILIAR
+            )
+            confidence, how_far = float(sureness[row]), float(distance[row])
+            if odds[row] > self._parameters.weights.least_odds:
+                how_far = how_far if state == "unknown" else max(float(detection.from_healthy[row]), 1.0)
+                state, confidence = "fault", float(expit(odds[row]))
+            elif state == "unknown":
+                confidence *= float(expit(-odds[row]))
+            nearest, runner_up, *_ = *ranks[row], None, None
+            measured_rpm = float(location.speed_rpm[row])
+            verdicts.append(
+                Verdict(
+                    state,
+                    label=nearest if state == "fault" else None,
+                    nearest=nearest,
+                    runner_up=runner_up,
+                    confidence=confidence,
+                    distance=how_far,
+                    regime=self.today.conditions[location.nearest[row]].regime,
+                    familiar=bool(location.familiar[row]) and state != UNFAMILIAR,
+                    speed_rpm=point.speed_rpm
+                    or (None if math.isnan(measured_rpm) else round(measured_rpm, 1)),
+                    load=point.load,
+                )
+            )
+        return verdicts
+
+    def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint], memory: Memory) -> Location:
+        location = self.today.locator.locate(spectrum, points)
+        # Tones that flicker are no change of speed while they are, on the whole, the enrolled ones.
+        elsewhere = ~location.familiar | (location.gaps[:, LOST_TONES] > 0)
+        location.gaps[:, CHANGING] = speed.is_changing(spectrum, elsewhere, memory, self._parameters.settings)
+        return location
+
+    def residuals(self, passage: Passage, location: Location, rows: Indices, memory: Memory) -> Residual:
+        """Of the windows `rows`, each averaged with those just before it that are like it."""
+        features = passage.whole(rows)
+        earlier = memory.suspects[-1][None] if memory.suspects else features[:1]
+        spectrum = Spectrum.of(np.concatenate([earlier, features]))
+        follows = self.today.sorter.alike(spectrum.take(slice(1, None)), spectrum.take(slice(-1)))
+        follows[1:] &= np.diff(rows) == 1
+        means, kept = np.empty_like(features), self._parameters.settings.memory_windows
+        for index, window in enumerate(features):
+            memory.suspects = [*memory.suspects, window][-kept:] if follows[index] else [window]
+            means[index] = sum(memory.suspects) / len(memory.suspects)
+        return self._metric.residual(means, location.take(rows).blend(self.today.means))
+
+    def _name(
+        self, passage: Passage, spectrum: Spectrum, location: Location, suspects: Indices, memory: Memory
+    ) -> tuple[list[list[str]], Floats]:
+        """Each window's two likeliest faults, and the log odds of the first. Only `suspects` have any."""
+        odds = np.full(spectrum.windows, -np.inf, np.float32)
+        if not self.classifier:
+            return [[]] * spectrum.windows, odds
+        ranks = self.classifier.leanings(spectrum.floor - self.today.floors[location.nearest])
+        last = -1
+        for start in range(0, len(suspects), MAX_NAMED_AT_ONCE):
+            rows = suspects[start : start + MAX_NAMED_AT_ONCE]
+            if rows[0] != last + 1:
+                memory.suspects = []
+            residuals = self.residuals(passage, location, rows, memory)
+            ranks[rows], odds[rows] = self.classifier.classify(residuals, passage.speeds_rpm[rows])
+            last = rows[-1]
+        if last != spectrum.windows - 1:
+            memory.suspects = []
+        labels = self.classifier.prototypes.labels
+        return [[labels[each] for each in row] for row in ranks[:, :2].tolist()], odds

@@ -1,0 +1,1 @@
+"""Makes a model from labelled recordings: its line network, its limits and its weights."""
