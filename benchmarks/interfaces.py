@@ -15,8 +15,8 @@ from benchmarks import harness
 from fsm3cal.evidence.types import Evidence, Levels
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.manager import Observation
 from fsm3d.control.client import connect
+from fsm3d.history.cases import Observation
 from fsm3d.history.store import Store
 from fsm3d.node import NodeState
 

@@ -8,8 +8,12 @@ import time
 from urllib.request import urlopen
 
 from benchmarks.interfaces import fill, show
-from fsm3d.history.store import Store
+from fsm3cal.evidence.readings import pack
+from fsm3cal.evidence.spectra import corrected_spectrum
+from fsm3d.history.readings import KEPT_MINUTES, Reading, Readings
+from fsm3d.history.store import HISTORY_FILE, Store
 from support.broker import wait_for
+from support.indicators import noise
 from support.web import chromium, drawn
 
 YEAR_H = "8784"
@@ -31,6 +35,26 @@ def spread_history_over_the_past(box: Box) -> None:
     )
 
 
+def fill_readings(box: Box, days: int) -> None:
+    """A spectrum for each hour, and the lines of each minute of the last two days."""
+    readings, now = Readings(Store(box.state, fall_back=False)), time.time()
+    packed = pack(corrected_spectrum(noise(RATE_HZ, 0.1), RATE_HZ))
+    spectra = {"spectrum": packed, "envelope": packed[:600]}
+    for minute in range(days * 1440, 0, -1):
+        if (hourly := minute % 60 == 0) or minute < KEPT_MINUTES:
+            fields = {
+                "time": now - 60 * minute,
+                "regime": None,
+                "speed_rpm": 1740,
+                "lines": {"1×": 1, "2×": 0.5},
+            }
+            readings.add("gearbox", [Reading(**fields, **(spectra if hourly else {}))])
+    size = (box.state / HISTORY_FILE).stat().st_size
+    readings.flush()
+    added = (box.state / HISTORY_FILE).stat().st_size - size
+    print(f"  the readings of one channel take {added / 1e6:.1f} MB")
+
+
 def measure(assets: int, enrolments: int, alerts: int, days: int) -> None:
     print(f"{assets} assets, {enrolments} enrolments, {alerts} alerts, {days} days of trend")
     with box_and_broker() as (box, _), chromium() as browser:
@@ -40,6 +64,7 @@ def measure(assets: int, enrolments: int, alerts: int, days: int) -> None:
         box.state.mkdir()
         fill(box, enrolments, alerts, days)
         spread_history_over_the_past(box)
+        fill_readings(box, days)
         url = re.search(r"the page is at (\S+)", box.start().log)[1]
         wait_for(lambda: b"spectrum" in urlopen(f"{url}assets/gearbox/live").read(), "the first window")
         for path in ("tiles", "metrics", *(f"assets/gearbox/{part}" for part in ("live", "alerts", "bank"))):

@@ -14,10 +14,10 @@ from fsm3cal.bank import store as bank
 from fsm3cal.evidence.types import Evidence, Levels
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
-from fsm3d.alerts.manager import Observation
 from fsm3d.commissioning import backup
 from fsm3d.config.loading import load_settings
 from fsm3d.history import store
+from fsm3d.history.cases import Observation
 from fsm3d.node import NodeState
 from fsm3d.sources.simulator import simulate
 

@@ -64,7 +64,7 @@ def test_a_backup(tmp_path, version):
 def assert_remembered(history):
     log = AlertLog(history, queue_events=True)
     [case] = log.open_cases("gearbox")
-    assert (case.alert.label, case.places) == ("broken_tooth", {("r1", True)})
+    assert (case.alert.label, case.places) == ("broken_tooth", {("r1", True, None)})
     assert [event.evidence.levels.kurtosis for event in log.events(case.alert.id)] == [9]
     assert log.outbox() == (1, 0)
     assert Captures(history, 0).signal(case.alert.id, only_abnormal=True).seconds == 1

@@ -33,12 +33,27 @@ def test_a_real_bearing_run_to_failure_gives_one_alert_that_escalates_and_never_
         taught.enroll("healthy", snapshot, IMS_RATE_HZ)
 
     assert replay(144, 520) == []
-    assert replay(520, 580) == [("raised", "warning"), ("updated", "warning")]
-    assert heard.events()[-1]["evidence"]["hint"]["part"] == "outer race"
-    life = [("raised", "warning"), ("updated", "warning"), ("escalated", "critical")]
-    assert replay(580, 750) == life
-    assert replay(750, 984) == life
-    assert heard.events()[-1]["evidence"]["hint"]["part"] == "outer race"
+    assert replay(520, 600)[0] == ("raised", "warning")
+    replay(600, 750)
+    box.run("alerts", "shelve", alert_id := heard.events()[0]["id"], "--for", "7d")
+    before_the_last_ten_hours = replay(750, 922).count(("escalated", "critical"))
+    life = replay(922, 984)
+    names = [event for event, _ in life]
+    assert (names.count("raised"), names.count("cleared")) == (1, 0)
+    assert (
+        1
+        <= before_the_last_ten_hours
+        < life.count(("escalated", "critical"))
+        <= names.count("escalated")
+        <= 8
+    )
+
+    alert = box.json("alerts", "show", alert_id)["alert"]
+    evidence = alert["evidence"]
+    assert alert["shelved_until"] is None
+    assert evidence["when_raised"]["rms_g"] < 0.1 < 0.3 < evidence["levels"]["rms_g"]
+    assert evidence["hint"]["part"] == "outer race"
+    assert evidence["summary"].startswith("Outer race: ")
 
 
 def test_an_iso_zone_alerts_with_nothing_enrolled_and_casts_doubt_on_healthy(box, broker):

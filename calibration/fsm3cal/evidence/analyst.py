@@ -1,23 +1,25 @@
 """Reads one machine's indicators as a vibration analyst would: beside their healthy values."""
 
-from typing import Final
+from collections.abc import Mapping
+from typing import Final, Literal
 
 import numpy as np
 
 from fsm3.features import columns
 from fsm3cal.evidence import limits
-from fsm3cal.evidence.bearing import bearing_hint
+from fsm3cal.evidence.causes import Diagnosis, likely_cause
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.evidence.spectra import TINY_G, envelope_band_hz
-from fsm3cal.evidence.types import BandChange, ChannelLevels, Evidence, Levels, Severity
+from fsm3cal.evidence.types import BandChange, ChannelLevels, Evidence, Excess, Levels, Quantity, Severity
 from fsm3cal.signal.recording import Floats
 
 CRITICAL_RMS_RISE: Final = 2.0
 CRITICAL_ENVELOPE_RISE: Final = 3.0
-"""A machine alert is critical at these multiples of the loudest healthy running."""
+"""A machine alert is critical at these multiples of the loudest healthy running in the window's regime."""
 
 _SLOW_RPM: Final = 600
-_STOPPED_LEVEL: Final = 0.1
+_CLEAR_EXCESS: Final = 1.5
+_CHANNELS_SEARCHED: Final = 4
 _LEAST_CHANGE_DB: Final = 2.0
 _BANDS_SHOWN: Final = 3
 _EDGES_HZ: Final = np.array(columns.BAND_EDGES_HZ)
@@ -30,7 +32,7 @@ _FALL_DB: Final = 30 * np.log10(np.maximum(1 - _SCATTER, 0.01))
 
 
 class Analyst:
-    """`healthy_indicators` is (windows, channels, K), best from the regime that the machine runs in."""
+    """`healthy_indicators` is (windows, channels, K), from the regime that the machine runs in."""
 
     def __init__(self, machine: Machine, healthy_indicators: "Floats | None", rate_hz: float) -> None:
         self._machine = machine
@@ -42,10 +44,11 @@ class Analyst:
         self._healthy = None
         if healthy_indicators is not None and len(healthy_indicators):
             self._healthy = _HealthyRange(healthy_indicators, self._envelope_level(healthy_indicators))
+        self._limits = limits.lowest_limits(machine)
 
     def levels(self, indicators: Floats) -> Levels:
         """indicators: (channels, K)."""
-        channels = [self._channel_levels(row) for row in indicators]
+        channels = self._channel_levels(indicators)
         # Zones are lettered in rising order, so the highest of those is the worst too.
         highest = {
             field: max(getattr(each, field) for each in channels)
@@ -70,44 +73,96 @@ class Analyst:
         ringing = self._envelope_level(indicators) > CRITICAL_ENVELOPE_RISE * self._healthy.high_envelope
         return "critical" if (loud | ringing).any() else "warning"
 
-    def explain(self, window: Floats, indicators: Floats, *, level_alert: bool = False) -> Evidence:
-        """window: (channels, samples); indicators: (channels, K).
+    def excess_over_healthy(self, indicators: Floats) -> Excess | None:
+        """The level that stands furthest above healthy. The peak is left out, as too unsteady."""
+        if self._healthy is None:
+            return None
+        healthy = self._quantities(self._healthy.typical)
+        del healthy["peak_g"]
+        return self._excess(indicators, healthy, "healthy")
 
-        The figures are those of the channel that changed most or, for a level alert, of the one that alarms.
-        """
+    def excess_over_limit(self, indicators: Floats) -> Excess | None:
+        return self._excess(indicators, self._limits, "limit")
+
+    def explain(self, indicators: Floats, excess: Excess | None) -> Evidence:
+        """The figures of the channel that drives the alert or, if no level stands out, that changed most."""
         healthy = self._healthy
-        if healthy is None or level_alert:
-            channel = max(range(len(indicators)), key=lambda index: self._alarm_rank(indicators[[index]]))
+        if excess and (excess.of == "limit" or excess.times >= _CLEAR_EXCESS):
+            channel = excess.channel
         else:
-            channel = int(healthy.weighted_changes(indicators).max(axis=1).argmax())
-        stopped = healthy is not None and healthy.is_stopped(indicators)
+            channel = self._most_changed(indicators)[0]
         return Evidence(
             channel=channel,
-            levels=self._channel_levels(indicators[channel]),
-            healthy=self._channel_levels(healthy.typical[channel]) if healthy else None,
+            levels=self._channel_levels(indicators)[channel],
+            healthy=self._channel_levels(healthy.typical)[channel] if healthy else None,
             bands=self._changed_bands(healthy, indicators, channel) if healthy else [],
-            hint=None if stopped else bearing_hint(self._machine, window, self._rate_hz),
+            excess=excess,
         )
 
-    def _channel_levels(self, indicators: Floats) -> ChannelLevels:
-        row = indicators[: columns.SWELL_SHARE].tolist()
-        velocity = _rounded(row[self._velocity_column]) if limits.covers_velocity(self._rate_hz) else None
-        return ChannelLevels(
-            rms_g=_rounded(row[columns.RMS]),
-            peak_g=_rounded(row[columns.PEAK]),
-            crest=_rounded(row[columns.PEAK] / max(row[columns.RMS], TINY_G)),
-            kurtosis=_rounded(row[columns.KURTOSIS]),
-            velocity_mm_s=velocity,
-            zone=limits.zone(self._machine.iso_class, velocity),
-        )
+    def diagnose(
+        self, windows: Floats, rate_hz: float, indicators: Floats, told_rpm: float | None, familiar: bool
+    ) -> Diagnosis | None:
+        """The likely cause. windows: the latest (windows, channels, samples). This alone is slow.
+
+        Healthy levels count only if the regime is `familiar`, since the line at 1× grows with the speed.
+        """
+        channels = self._most_changed(indicators)[:_CHANNELS_SEARCHED]
+        healthy = self._healthy.typical[channels] if self._healthy and familiar else None
+        found = likely_cause(self._machine, windows[:, channels], rate_hz, told_rpm, healthy)
+        return found.on_channel(channels[found.cause.channel]) if found else None
+
+    def _most_changed(self, indicators: Floats) -> list[int]:
+        """The channels in that order or, with nothing to compare them with, loudest first."""
+        healthy = self._healthy
+        changes = healthy.weighted_changes(indicators).max(axis=1) if healthy else indicators[:, columns.RMS]
+        return np.argsort(-changes, kind="stable").tolist()
+
+    def _quantities(self, indicators: Floats) -> dict[Quantity, Floats]:
+        found: dict[Quantity, Floats] = {
+            "rms_g": indicators[:, columns.RMS],
+            "peak_g": indicators[:, columns.PEAK],
+            "envelope_g": self._envelope_level(indicators),
+        }
+        if limits.covers_velocity(self._rate_hz):
+            found["velocity_mm_s"] = indicators[:, self._velocity_column]
+        return found
+
+    def _excess(
+        self,
+        indicators: Floats,
+        references: "Mapping[Quantity, Floats | float]",
+        of: Literal["healthy", "limit"],
+    ) -> Excess | None:
+        ratios = {
+            quantity: levels / np.maximum(references[quantity], TINY_G)
+            for quantity, levels in (self._quantities(indicators).items() if references else ())
+            if quantity in references
+        }
+        if not ratios:
+            return None
+        quantity = max(ratios, key=lambda each: ratios[each].max())
+        times = _rounded(ratios[quantity].max(), digits=3)
+        return Excess(quantity=quantity, channel=int(ratios[quantity].argmax()), times=times, of=of)
+
+    def _channel_levels(self, indicators: Floats) -> list[ChannelLevels]:
+        found = []
+        rows, envelopes = indicators[:, : columns.SWELL_SHARE].tolist(), self._envelope_level(indicators)
+        for row, envelope_g in zip(rows, envelopes.tolist(), strict=True):
+            velocity = _rounded(row[self._velocity_column]) if limits.covers_velocity(self._rate_hz) else None
+            levels = ChannelLevels(
+                rms_g=_rounded(row[columns.RMS]),
+                peak_g=_rounded(row[columns.PEAK]),
+                crest=_rounded(row[columns.PEAK] / max(row[columns.RMS], TINY_G)),
+                kurtosis=_rounded(row[columns.KURTOSIS]),
+                velocity_mm_s=velocity,
+                envelope_g=_rounded(envelope_g),
+                zone=limits.zone(self._machine.iso_class, velocity),
+            )
+            found.append(levels)
+        return found
 
     def _envelope_level(self, indicators: Floats) -> Floats:
         return np.sqrt(np.square(indicators[..., self._envelope_columns]).sum(axis=-1))
-
-    def _alarm_rank(self, channel_indicators: Floats) -> tuple[bool, bool, float]:
-        levels = self.levels(channel_indicators)
-        alarm = self.level_alarm(levels)
-        return bool(alarm and alarm[0] == "critical"), bool(alarm), levels.velocity_mm_s or levels.rms_g
 
     def _changed_bands(self, healthy: "_HealthyRange", indicators: Floats, channel: int) -> list[BandChange]:
         weights = healthy.weighted_changes(indicators)[channel]
@@ -132,9 +187,6 @@ class _HealthyRange:
     def __init__(self, indicators: Floats, envelope_levels: Floats) -> None:
         self.low, self.typical, self.high = np.quantile(indicators, [0.02, 0.5, 0.98], axis=0)
         self.high_envelope = np.quantile(envelope_levels, 0.98, axis=0)
-
-    def is_stopped(self, indicators: Floats) -> bool:
-        return bool((indicators[:, columns.RMS] < _STOPPED_LEVEL * self.low[:, columns.RMS]).all())
 
     def weighted_changes(self, indicators: Floats) -> Floats:
         """(channels, bands): dB beyond the healthy range, or 0 where the change is not worth a mention."""

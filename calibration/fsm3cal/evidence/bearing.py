@@ -1,92 +1,106 @@
-"""A hint at which part of a bearing is damaged, from a line in the envelope spectrum."""
+"""Which part of a bearing is damaged, from the lines that its impacts put into the envelope spectrum."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 
-from fsm3cal.evidence.machine import Machine
-from fsm3cal.evidence.shaft import OVERSAMPLE, SPEED_TOLERANCE, measure_shaft_hz
-from fsm3cal.evidence.spectra import Spectrum, envelope, spectrum
-from fsm3cal.evidence.types import BearingHint, BearingPart
+from fsm3cal.evidence.frequencies import ForcingFrequency
+from fsm3cal.evidence.shaft import ShaftSpeed
+from fsm3cal.evidence.spectra import TINY_G, Spectrum, averaged_spectrum, envelope, whitened_envelope
 from fsm3cal.signal.recording import Floats
 
-_LEAST_PROMINENCE: Final = 10.0
-_LEAST_MODULATION: Final = 0.16
-"""A line's share of the mean envelope. A stray line in healthy CWRU reaches 0.13; IMS damage, 0.21 up."""
 _LOWEST_HZ: Final = 10.0
 """A window of one second holds too few impacts of anything slower."""
-_MEASURED_TOLERANCE: Final = 0.03
-"""Wide enough for mains hum to be mistaken for the shaft of an induction motor without harm."""
+_LEAST_PROMINENCE: Final = 7.0
+_LEAST_SUPPORT: Final = 2.5
+"""The prominence of a line's second harmonic, and of an inner race's sidebands."""
+_LEAST_DEPTH: Final = {envelope: 0.16, whitened_envelope: 0.1}
+"""A line's share of the mean envelope. A stray line in healthy CWRU reaches 0.13; IMS damage, 0.21 up."""
+_LEAD: Final = 1.5
+"""How much taller than any other part's line the chosen one must be."""
 
 
 @dataclass(frozen=True)
-class _Match:
-    part: BearingPart
+class DefectLine:
+    defect: ForcingFrequency
     frequency_hz: float
-    shaft_hz: float
-    amplitude: float
+    depth: float
     prominence: float
+    channel: int
+    has_family: bool
 
 
-def bearing_hint(machine: Machine, window: Floats, rate_hz: float) -> BearingHint | None:
-    """window: (channels, samples). None unless a line clearly stands at a defect frequency."""
-    if machine.bearing is None or machine.speed_rpm is None:
-        return None
-    orders, nominal_hz = machine.bearing.defect_orders(), machine.speed_rpm / 60
-    by_channel = [_matches(signal, rate_hz, orders, nominal_hz) for signal in window]
-    channel = int(np.argmax([max((m.prominence for m in found), default=0) for found in by_channel]))
-    matches = by_channel[channel]
-    measured_hz = measure_shaft_hz(machine, window[channel], rate_hz) if matches else None
-    if measured_hz:
-        matches = [m for m in matches if abs(m.shaft_hz / measured_hz - 1) <= _MEASURED_TOLERANCE]
-    if not matches:
-        return None
-    # The tallest line, since lesser ones are its sidebands. If it fits two parts, the speed decides.
-    best = max(matches, key=lambda m: (m.amplitude, -abs(m.shaft_hz - (measured_hz or nominal_hz))))
-    return BearingHint(
-        text=f"matches {best.part}, {best.frequency_hz:.0f} Hz",
-        part=best.part,
-        frequency_hz=round(best.frequency_hz, 1),
-        speed_rpm=round(best.shaft_hz * 60),
-        prominence=round(best.prominence, 1),
-        channel=channel,
-    )
-
-
-def _matches(
-    signal: Floats, rate_hz: float, orders: dict[BearingPart, float], nominal_hz: float
-) -> list[_Match]:
-    """Every prominent line that a defect would make at some speed near the nominal one."""
-    ringing, ringing_rate_hz = envelope(signal, rate_hz)
-    lines = spectrum(ringing, ringing_rate_hz, OVERSAMPLE)
-    amplitude, prominence = lines.amplitude, lines.prominence().amplitude
-    stands_out = (prominence >= _LEAST_PROMINENCE) & (amplitude >= _LEAST_MODULATION * ringing.mean())
-    is_top = (amplitude[1:-1] > amplitude[:-2]) & (amplitude[1:-1] >= amplitude[2:])
-    tops = 1 + np.flatnonzero(is_top & stands_out[1:-1])
-    return [
-        _Match(part, hz, hz / order, float(amplitude[top]), float(prominence[top]))
-        for top, hz in zip(tops, (tops * lines.bin_hz).tolist(), strict=True)
-        for part, order in orders.items()
-        if hz >= _LOWEST_HZ
-        and abs(hz / order / nominal_hz - 1) <= SPEED_TOLERANCE
-        and not _is_overtone(lines, hz)
-        and not _is_hum(signal, rate_hz, hz)
+def defect_line(
+    defects: Sequence[ForcingFrequency], windows: Floats, rate_hz: float, speed: ShaftSpeed
+) -> DefectLine | None:
+    """windows: (windows, channels, samples). None unless the line of one part clearly stands out."""
+    lines = [
+        line
+        for channel in range(windows.shape[1] if defects else 0)
+        for line in _lines(defects, windows[:, channel], rate_hz, speed, channel)
     ]
+    if not (whole := [line for line in lines if line.has_family]):
+        return None
+    # Of two bearings that one line fits, the speed decides.
+    best = max(whole, key=lambda line: (line.depth, -abs(line.frequency_hz / line.defect.order - speed.hz)))
+    rivals = (line for line in lines if line.defect.kind != best.defect.kind)
+    return None if any(_LEAD * line.depth > best.depth for line in rivals) else best
+
+
+def _lines(
+    defects: Sequence[ForcingFrequency], windows: Floats, rate_hz: float, speed: ShaftSpeed, channel: int
+) -> Iterator[DefectLine]:
+    top_hz = 2.2 * max(defect.order for defect in defects) * speed.hz + 100
+    for demodulate, least_depth in _LEAST_DEPTH.items():
+        ringing, ringing_rate_hz = demodulate(windows, rate_hz)
+        depths = averaged_spectrum(ringing / max(ringing.mean(), TINY_G), ringing_rate_hz, top_hz)
+        prominence = depths.prominence()
+        for defect in defects:
+            hz, depth = depths.tallest(*speed.range_hz(defect))
+            is_top = depth >= depths.at([hz - depths.bin_hz, hz + depths.bin_hz]).max()
+            if (
+                is_top
+                and hz >= _LOWEST_HZ
+                and depth >= least_depth
+                and prominence.at(hz) >= _LEAST_PROMINENCE
+                and not (speed.measured and _is_synchronous(hz, defect.shaft_orders[0] * speed.hz))
+                and not _is_overtone(depths, hz)
+                and not _is_hum(windows, rate_hz, hz)
+            ):
+                has_family = _has_its_family(defect, hz, prominence)
+                yield DefectLine(defect, hz, depth, float(prominence.at(hz)), channel, has_family)
+
+
+def _has_its_family(defect: ForcingFrequency, hz: float, prominence: Spectrum) -> bool:
+    """Impacts have harmonics. Those of an inner race also swell once a turn, as it meets the load."""
+
+    def stands_out(*frequencies_hz: float) -> bool:
+        return max(prominence.tallest(each - 0.5, each + 0.5)[1] for each in frequencies_hz) >= _LEAST_SUPPORT
+
+    if defect.kind != "inner race":
+        return stands_out(2 * hz)
+    turn_hz = hz / defect.order * defect.shaft_orders[0]
+    return stands_out(2 * hz) and stands_out(hz - turn_hz, hz + turn_hz, hz - 2 * turn_hz)
+
+
+def _is_synchronous(frequency_hz: float, shaft_hz: float) -> bool:
+    return abs(math.remainder(frequency_hz, shaft_hz)) <= 0.004 * frequency_hz
 
 
 def _is_overtone(lines: Spectrum, frequency_hz: float) -> bool:
     """Whether the line is one of a family with a lower fundamental, as from a tooth or from looseness."""
     lower_members = (np.arange(1, harmonic) * frequency_hz / harmonic for harmonic in range(2, 25))
-    half_height = lines.at(frequency_hz) / 2
-    return any(np.median(lines.at(members)) > half_height for members in lower_members)
+    height = lines.at(frequency_hz)
+    return any(np.median(lines.at(members)) > 0.7 * height for members in lower_members)
 
 
-def _is_hum(signal: Floats, rate_hz: float, frequency_hz: float) -> bool:
+def _is_hum(windows: Floats, rate_hz: float, frequency_hz: float) -> bool:
     """Whether the line is a harmonic of mains hum that the signal plainly holds."""
     return any(
         abs(math.remainder(frequency_hz, mains_hz)) <= 0.002 * frequency_hz
-        and spectrum(signal, rate_hz).prominence().at(mains_hz) >= _LEAST_PROMINENCE
+        and averaged_spectrum(windows, rate_hz, 200).prominence().at(mains_hz) >= 10
         for mains_hz in (50, 60)
     )

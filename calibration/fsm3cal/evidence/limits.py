@@ -5,7 +5,7 @@ from typing import Final
 
 from fsm3.features.columns import VELOCITY_TOP_HZ
 from fsm3cal.evidence.machine import IsoClass, Limit, Machine
-from fsm3cal.evidence.types import Levels, Severity, Zone
+from fsm3cal.evidence.types import Levels, Quantity, Severity, Zone
 
 ZONES: Final[tuple[Zone, ...]] = ("A", "B", "C", "D")
 ZONE_STARTS_MM_S: Final[dict[IsoClass, tuple[float, float, float]]] = {
@@ -16,7 +16,7 @@ ZONE_STARTS_MM_S: Final[dict[IsoClass, tuple[float, float, float]]] = {
 }
 """Where zones B, C and D begin."""
 
-_LIMITED: Final = (
+_LIMITED: Final[tuple[tuple[Quantity, str, str], ...]] = (
     ("velocity_mm_s", "velocity", "mm/s"),
     ("rms_g", "RMS acceleration", "g"),
     ("peak_g", "peak acceleration", "g"),
@@ -41,6 +41,17 @@ def unwatched(machine: Machine, rate_hz: float) -> str | None:
         f"at {rate_hz:g} Hz velocity cannot be measured up to {VELOCITY_TOP_HZ:g} Hz, so there is no ISO "
         f"zone and no velocity alert: sample faster than {2 * VELOCITY_TOP_HZ:g} Hz"
     )
+
+
+def lowest_limits(machine: Machine) -> dict[Quantity, float]:
+    """The level from which each limited quantity alarms."""
+    found = {}
+    for field, _, _ in _LIMITED:
+        limit = getattr(machine.limits, field)
+        zone_c = machine.iso_class and field == "velocity_mm_s" and ZONE_STARTS_MM_S[machine.iso_class][1]
+        if starts := [start for start in (limit.warning, limit.critical, zone_c) if start]:
+            found[field] = min(starts)
+    return found
 
 
 def breach(machine: Machine, levels: Levels) -> tuple[Severity, str] | None:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
+from fsm3.features.columns import MM_S2_PER_G
 from fsm3cal.signal.recording import Floats
 
 ENVELOPE_BAND_HZ: Final = (2000.0, 5000.0)
@@ -16,6 +17,9 @@ ENVELOPE_BAND_HZ: Final = (2000.0, 5000.0)
 TINY_G: Final = 1e-9
 """Far below any sensor's noise; it keeps ratios and logarithms of silence finite."""
 
+OVERSAMPLE: Final = 4
+
+_WHITENED_BAND_HZ: Final = (500.0, 10_000.0)
 _NEIGHBOURHOOD_HZ: Final = 100.0
 
 
@@ -30,6 +34,14 @@ class Spectrum:
         """The amplitude of a single spectrum at any frequencies, and 0 past its end."""
         bins = np.arange(len(self.amplitude))
         return np.interp(np.divide(frequency_hz, self.bin_hz), bins, self.amplitude, right=0)
+
+    def tallest(self, low_hz: float, high_hz: float) -> tuple[float, float]:
+        """The frequency and amplitude of a single spectrum's highest bin in a range; 0 past its end."""
+        first = round(low_hz / self.bin_hz)
+        within = self.amplitude[first : round(high_hz / self.bin_hz) + 1]
+        if not len(within):
+            return low_hz, 0.0
+        return (first + int(within.argmax())) * self.bin_hz, float(within.max())
 
     def prominence(self) -> "Spectrum":
         """A single spectrum over its own local median, so that lines stand out and humps do not."""
@@ -46,6 +58,18 @@ class CorrectedSpectrum(Spectrum):
 
     frequency_hz: NDArray[np.float64]
     """Of each bin, in the shape of `amplitude`."""
+
+
+def averaged_spectrum(windows: Floats, rate_hz: float, top_hz: float) -> Spectrum:
+    """windows: (windows, samples) of one channel. Their mean power, finely spaced, as far as `top_hz`."""
+    each = spectrum(windows, rate_hz, OVERSAMPLE)
+    kept = each.amplitude[:, : int(top_hz / each.bin_hz) + 2]
+    return Spectrum(np.sqrt(np.square(kept).mean(axis=0)), each.bin_hz)
+
+
+def velocity_mm_s(peak_g: ArrayLike, frequency_hz: ArrayLike) -> NDArray[np.float64]:
+    """The RMS velocity of a sine with this peak acceleration."""
+    return np.divide(peak_g, frequency_hz) * MM_S2_PER_G / (2 * np.pi * np.sqrt(2))
 
 
 def spectrum(signal: Floats, rate_hz: float, oversample: int = 1) -> Spectrum:
@@ -88,9 +112,23 @@ def envelope_band_hz(rate_hz: float) -> tuple[float, float]:
 
 def envelope(signal: Floats, rate_hz: float) -> tuple[Floats, float]:
     """signal: (..., samples). The amplitude of what lies in the envelope band, and its own, lower rate."""
-    samples = signal.shape[-1]
-    low, high = (round(edge * samples / rate_hz) for edge in envelope_band_hz(rate_hz))
-    band = fft.rfft(signal - signal.mean(axis=-1, keepdims=True))[..., low:high]
+    band = _band(signal, rate_hz, envelope_band_hz(rate_hz))
+    return _magnitude(band, signal.shape[-1], rate_hz)
+
+
+def whitened_envelope(signal: Floats, rate_hz: float) -> tuple[Floats, float]:
+    """As `envelope`, of a wide band in which every frequency counts alike, so that no tone drowns impacts."""
+    low, high = _WHITENED_BAND_HZ
+    band = _band(signal, rate_hz, (min(low, 0.1 * rate_hz), min(high, 0.45 * rate_hz)))
+    return _magnitude(band / np.abs(band).clip(TINY_G), signal.shape[-1], rate_hz)
+
+
+def _band(signal: Floats, rate_hz: float, edges_hz: tuple[float, float]) -> NDArray[np.complex64]:
+    low, high = (round(edge * signal.shape[-1] / rate_hz) for edge in edges_hz)
+    return fft.rfft(signal - signal.mean(axis=-1, keepdims=True))[..., low:high]
+
+
+def _magnitude(band: NDArray[np.complex64], samples: int, rate_hz: float) -> tuple[Floats, float]:
     # The band alone, shifted to 0 Hz, has the same magnitude as its analytic signal in far fewer samples.
-    length = fft.next_fast_len(2 * (high - low))
+    length = fft.next_fast_len(2 * band.shape[-1])
     return np.abs(fft.ifft(band, length)) * (2 * length / samples), rate_hz * length / samples

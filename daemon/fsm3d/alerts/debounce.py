@@ -102,7 +102,7 @@ class FaultDebouncer(Debouncer):
             self.bad(Finding(severity, verdict.state, verdict.label), seconds)
             if self.belief:
                 self.places |= self._places_held()
-        elif verdict.state in (HEALTHY, UNFAMILIAR) and RegimeKey.of(verdict) in self.places:
+        elif verdict.state in (HEALTHY, UNFAMILIAR) and any(place.holds(verdict) for place in self.places):
             self.good(seconds)
         else:
             self.undecided(seconds)

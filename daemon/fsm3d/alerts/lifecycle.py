@@ -4,7 +4,7 @@ Its inputs are verdicts in stream time, monotonic ticks and operators' actions. 
 no clock to decide, so a replay gives the same alerts and a step of the wall clock changes nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -16,12 +16,16 @@ from fsm3d import clock
 from fsm3d.alerts.debounce import Debouncer, FaultDebouncer, Finding, rank
 from fsm3d.alerts.tally import reaches
 from fsm3d.config.settings import AssetSettings
-from fsm3d.history.cases import Case, RegimeKey
+from fsm3d.history.cases import Case, Observation, RegimeKey
 from fsm3d.messages import Alert, Cause, EventName, MonitorCause
 
 UNFAMILIAR_AFTER_S = 60
 UNFAMILIAR_CLEAR_S = 3600
 STATE_SETTLES_S = 2
+ESCALATING_GROWTH = 1.5
+NAMING_S = 60
+"""For this long after the bank changes, a name for an unknown fault is taken to be the one just taught."""
+ANOTHER_FAULT = "this looks like a different fault"
 NEVER_ENROLLED = (
     "the machine runs as it never did when enrolled, and shows no sign of damage: if its speed or load "
     "has changed and you know it to be well, run `fsm3d enroll --healthy`; if neither has, inspect it"
@@ -36,6 +40,8 @@ class Transition:
     case: Case
     by: str | None = None
     note: str | None = None
+    needs_signal: bool = False
+    """Whether the signal of this moment is worth keeping."""
 
 
 class AlertLifecycle:
@@ -59,6 +65,7 @@ class AlertLifecycle:
         self._silent_s = 0.0
         self._heard = False
         self._off_s = off_s
+        self._naming_left_s = 0.0
 
     @property
     def condition(self) -> Verdict:
@@ -74,6 +81,7 @@ class AlertLifecycle:
         seconds: float,
         severity: Severity = "warning",
         level_alarm: tuple[Severity, str] | None = None,
+        excesses: Mapping[Cause, float] | None = None,
     ) -> list[Transition]:
         """Take in the verdict on the next `seconds` of signal."""
         self._heard = True
@@ -85,8 +93,12 @@ class AlertLifecycle:
             self._debouncers["sensor"].good(seconds)
             self._watch_stop(verdict, seconds)
             if verdict.state != "off":
+                self._naming_left_s -= seconds
                 self._watch_running(verdict, seconds, level_alarm)
-        return self._follow_debouncers()
+        changes = self._follow_debouncers()
+        for cause, excess in (excesses or {}).items():
+            changes += self._follow_growth(cause, excess)
+        return changes
 
     def tick(self, elapsed_s: float, silence: Verdict) -> list[Transition]:
         """Let monotonic time pass: shelves run out, and a lack of verdicts becomes `silence`."""
@@ -110,13 +122,40 @@ class AlertLifecycle:
 
     def relocate(self, places: Iterable[RegimeKey]) -> list[Transition]:
         """Say anew where the open machine alert had shown, after the bank or the model changed."""
+        self._naming_left_s = NAMING_S
         if self._machine.belief:
             self._machine.places = frozenset(places)
         return self._follow_debouncers()
 
-    def restate(self, note: str) -> list[Transition]:
-        """Announce the open machine alert again, because there is new evidence."""
-        return [Transition("updated", self.cases["machine"], note=note)] if "machine" in self.cases else []
+    def diagnosed(self, likely_cause: str) -> list[Transition]:
+        """Announce a likely cause that is new to an open alert."""
+        changes = []
+        for case in list(self.cases.values()):
+            if case.alert.kind in ("machine", "level") and likely_cause not in case.likely_causes:
+                if case.likely_causes and _is_answered(case):
+                    changes += self._escalate(case, ANOTHER_FAULT)
+                else:
+                    changes.append(Transition("updated", case, note="a likely cause now stands out"))
+        return changes
+
+    def refresh(self, causes: Iterable[Cause]) -> list[Transition]:
+        """Have these alerts, if they are open, stored with new evidence and no event."""
+        return [Transition(None, self.cases[cause]) for cause in causes if cause in self.cases]
+
+    def remember(self, change: Transition, seen: Observation) -> Case:
+        """The changed case with this as its latest evidence, if it is open and about the vibration."""
+        case = change.case
+        if not (seen.levels and seen.evidence and (latest := self.cases.get(case.alert.cause))):
+            return case
+        likely = {seen.evidence.cause.name} if seen.evidence.cause else set()
+        self.cases[case.alert.cause] = latest = latest.model_copy(
+            update={
+                "latest": seen._replace(levels=None),
+                "levels_when_raised": seen.levels if change.event == "raised" else latest.levels_when_raised,
+                "likely_causes": latest.likely_causes | likely,
+            }
+        )
+        return latest
 
     def regime_enrolled(self) -> list[Transition]:
         self._debouncers["unfamiliar_regime"].reset()
@@ -148,13 +187,13 @@ class AlertLifecycle:
         state: State = HEALTHY if verdict.state in ABNORMAL else verdict.state
         self._unsettled_s = 0.0 if state == self._settled.state else self._unsettled_s + seconds
         fresh = self._settled.state in ("no_data", "untrained") and state != self._settled.state
-        other_cause = state == self._settled.state and _remedy(verdict) != _remedy(self._settled)
+        other_cause = state == self._settled.state and _why(verdict) != _why(self._settled)
         if (
             fresh
             or other_cause
             or reaches(self._unsettled_s, min(STATE_SETTLES_S, self._settings.raise_after_s))
         ):
-            self._settled, self._unsettled_s = Verdict(state, reason=verdict.reason), 0.0
+            self._settled, self._unsettled_s = Verdict(state, reason=verdict.reason, cause=verdict.cause), 0.0
 
     def _watch_stop(self, verdict: Verdict, seconds: float) -> None:
         if verdict.state == "off":
@@ -194,16 +233,34 @@ class AlertLifecycle:
         if case is None:
             kind = cause if cause in ("machine", "level", "sensor") else "monitor"
             alert = Alert.model_validate({"kind": kind, "cause": cause, **belief._asdict()})
-            self.cases[cause] = Case(alert=alert, places=places)
-            return [Transition("raised", self.cases[cause])]
+            self.cases[cause] = Case(alert=alert, places=places, labels=frozenset([belief.label]))
+            return [Transition("raised", self.cases[cause], needs_signal=True)]
         if belief == self._belief(cause) and places == case.places:
             return []
-        case = case.model_copy(update={"places": places})
+        just_named = self._naming_left_s > 0 and case.alert.label is None
+        is_another = belief.label not in case.labels | {case.alert.label} and not just_named
+        case = case.model_copy(update={"places": places, "labels": case.labels | {belief.label}})
         if rank(belief.severity) > rank(case.alert.severity):
-            worse = self._amend(case, **belief._asdict(), acknowledged=False, shelved_until=None)
-            return [Transition("escalated", worse)]
+            return self._escalate(case.model_copy(update={"announced_excess": None}), **belief._asdict())
+        if is_another and _is_answered(case):
+            return self._escalate(case, ANOTHER_FAULT, **belief._asdict())
         event: EventName | None = None if belief == self._belief(cause) else "updated"
-        return [Transition(event, self._amend(case, **belief._asdict()))]
+        # A change with no event is the fault showing in a new regime.
+        return [Transition(event, self._amend(case, **belief._asdict()), needs_signal=event is None)]
+
+    def _follow_growth(self, cause: Cause, excess: float) -> list[Transition]:
+        """The mark only ever rises, so a level that wanders cannot escalate twice."""
+        case = self.cases.get(cause)
+        if not case or (case.announced_excess and excess < ESCALATING_GROWTH * case.announced_excess):
+            return []
+        self.cases[cause] = marked = case.model_copy(update={"announced_excess": max(excess, 1)})
+        if case.announced_excess is None:
+            return [Transition(None, marked)]
+        return self._escalate(marked, f"the level has grown {excess / case.announced_excess:.1f} times")
+
+    def _escalate(self, case: Case, note: str | None = None, **fields: Any) -> list[Transition]:
+        worse = self._amend(case, **fields, acknowledged=False, shelved_until=None)
+        return [Transition("escalated", worse, note=note, needs_signal=True)]
 
     def _age(self, case: Case, elapsed_s: float) -> list[Transition]:
         case = self._amend(case.model_copy(update={"shelf_left_s": case.shelf_left_s - elapsed_s}))
@@ -235,6 +292,10 @@ class AlertLifecycle:
         raise UserError(f"alert {alert_id!r} is not open: `fsm3d alerts list` shows those that are")
 
 
-def _remedy(verdict: Verdict) -> str:
-    """The end of a reason, which unlike its figures stays the same from second to second."""
-    return (verdict.reason or "").rpartition(": ")[2]
+def _why(verdict: Verdict) -> str | None:
+    """A reason that has a code has figures too, which change from second to second."""
+    return verdict.cause or verdict.reason
+
+
+def _is_answered(case: Case) -> bool:
+    return case.alert.acknowledged or case.alert.shelved_until is not None

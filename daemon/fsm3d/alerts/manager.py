@@ -3,25 +3,16 @@
 import logging
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
 
-from fsm3cal.evidence.types import Evidence
 from fsm3cal.verdict import Verdict
 from fsm3d import clock
 from fsm3d.alerts.lifecycle import AlertLifecycle, Transition
 from fsm3d.config.settings import AssetSettings
 from fsm3d.history.alerts import AlertLog
-from fsm3d.history.cases import Case
-from fsm3d.messages import Alert, AlertEvent
+from fsm3d.history.cases import Case, Observation
+from fsm3d.messages import Alert, AlertEvent, Cause
 
 log = logging.getLogger(__name__)
-
-
-class Observation(NamedTuple):
-    """The window behind an event."""
-
-    verdict: Verdict
-    evidence: Evidence | None
 
 
 class AlertManager:
@@ -49,8 +40,8 @@ class AlertManager:
         with self._lock:
             return self._machine.condition, [case.alert for case in self._machine.cases.values()]
 
-    def machine_case(self) -> Case | None:
-        return self._machine.cases.get("machine")
+    def case(self, cause: Cause) -> Case | None:
+        return self._machine.cases.get(cause)
 
     def apply(
         self,
@@ -61,17 +52,17 @@ class AlertManager:
         with self._lock:
             changes = step(self._machine)
             for change in changes:
-                fields = self._event_fields(change, witness) if change.event else None
-                if event := self._log.record(self._asset, change.case, fields):
+                seen = witness(change.case.alert) if witness else None
+                case = self._machine.remember(change, seen) if seen else change.case
+                fields = self._event_fields(change, seen) if change.event else None
+                if event := self._log.record(self._asset, case, fields):
                     log.warning("%s", event.describe())
                     self.on_event(event)
         return changes
 
-    def _event_fields(
-        self, change: Transition, witness: Callable[[Alert], Observation] | None
-    ) -> dict[str, object]:
+    def _event_fields(self, change: Transition, observation: Observation | None) -> dict[str, object]:
         alert = change.case.alert
-        seen = witness(alert) if witness else self._log.latest(alert.id)
+        seen = observation or self._log.latest(alert.id)
         return {
             "event": change.event,
             "time": alert.raised_at if change.event == "raised" else clock.now(),

@@ -2,13 +2,26 @@
 
 import json
 from collections.abc import Sequence
+from itertools import groupby
 
 from fsm3.errors import UserError
-from fsm3cal.signal.stored import Signal
+from fsm3cal.signal.stored import BYTES_PER_SAMPLE, Signal
 from fsm3cal.storage.database import Database
 from fsm3d.history.store import Store
+from fsm3d.messages import Record
 
 MEMORY_BUDGET_BYTES = 20_000_000
+
+
+class KeptStretch(Record):
+    """Unbroken signal. Its time and speed are null for what an earlier release kept."""
+
+    time: float | None
+    """Its start, in seconds since 1970."""
+    speed_rpm: float | None
+    seconds: float
+    rows: tuple[int, int]
+    """The first and the last that hold it."""
 
 
 class Captures:
@@ -16,16 +29,26 @@ class Captures:
         self._store = store
         self._budget_bytes = budget_bytes
 
-    def add(self, alert_id: str, runs: Sequence[tuple[bool, Signal]], baseline: int) -> None:
-        """Each run is all abnormal windows, or has none. `baseline` is the bank's at the time."""
+    def add(
+        self,
+        alert_id: str,
+        runs: Sequence[tuple[bool, Signal]],
+        baseline: int,
+        time: float | None = None,
+        speed_rpm: float | None = None,
+    ) -> None:
+        """Each run is all abnormal windows, or has none. `baseline` is the bank's at the time.
+
+        `time` is the start of the unbroken stretch that the runs belong to. Without it, they stand apart.
+        """
 
         def work(database: Database) -> None:
             with database.transaction():
                 for abnormal, signal in runs:
                     shape = signal.rate_hz, signal.channels, json.dumps(signal.wiring), baseline
                     for piece in signal.pieces:
-                        sql = "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-                        database.query(sql, alert_id, abnormal, *shape, piece)
+                        sql = "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                        database.query(sql, alert_id, abnormal, *shape, piece, time, speed_rpm)
                 self._evict(database)
 
         self._store.run(work)
@@ -38,12 +61,35 @@ class Captures:
             *(alert_id, only_abnormal),
         )
         if not rows:
-            raise UserError(
-                f"no signal is kept for alert {alert_id}: it is no machine alert, or too long cleared"
-            )
+            raise nothing_kept(alert_id)
         rate_hz, channels, wiring, _ = shape = rows[0][:4]
         pieces = tuple(row["samples"] for row in rows if row[:4] == shape)
         return Signal(pieces, rate_hz, channels, tuple(map(tuple, json.loads(wiring))))
+
+    def stretches(self, alert_id: str) -> list[KeptStretch]:
+        """Oldest first."""
+        rows = self._store.query(
+            "SELECT number, time, speed_rpm, length(samples) / (? * channels * rate_hz) AS seconds "
+            "FROM captures WHERE alert = ? ORDER BY number",
+            *(BYTES_PER_SAMPLE, alert_id),
+        )
+        groups = (list(group) for _, group in groupby(rows, key=lambda row: row["time"] or -row["number"]))
+        return [
+            KeptStretch(
+                time=group[0]["time"],
+                speed_rpm=group[0]["speed_rpm"],
+                seconds=sum(row["seconds"] for row in group),
+                rows=(group[0]["number"], group[-1]["number"]),
+            )
+            for group in groups
+        ]
+
+    def stretch_signal(self, alert_id: str, stretch: KeptStretch) -> Signal:
+        """In one piece."""
+        sql = "SELECT * FROM captures WHERE alert = ? AND number BETWEEN ? AND ? ORDER BY number"
+        if not (rows := self._store.query(sql, alert_id, *stretch.rows)):
+            raise nothing_kept(alert_id)
+        return Signal((b"".join(row["samples"] for row in rows),), rows[0]["rate_hz"], rows[0]["channels"])
 
     def baseline(self, alert_id: str) -> int | None:
         """That of the alert's abnormal signal."""
@@ -66,3 +112,7 @@ class Captures:
             if excess > 0 and not is_open:
                 database.query("DELETE FROM captures WHERE alert = ?", alert_id)
                 excess -= size
+
+
+def nothing_kept(alert_id: str) -> UserError:
+    return UserError(f"no signal is kept for alert {alert_id}: it is no machine alert, or too long cleared")

@@ -53,8 +53,19 @@ FORMAT = Format(
         """,
         """
         ALTER TABLE trends ADD COLUMN channel INTEGER;
+        ALTER TABLE trends ADD COLUMN regime TEXT;
+        ALTER TABLE trends ADD COLUMN envelope_g REAL;
+        ALTER TABLE trends ADD COLUMN speed_rpm REAL;
+        ALTER TABLE trends ADD COLUMN load REAL;
         DROP INDEX trends_of_asset;
-        CREATE INDEX trends_of_channel ON trends (asset, channel, tier)
+        CREATE INDEX trends_of_channel ON trends (asset, channel, tier);
+        CREATE TABLE readings (
+            number INTEGER PRIMARY KEY, asset TEXT NOT NULL, channel INTEGER NOT NULL,
+            hourly INTEGER NOT NULL, time REAL NOT NULL, regime TEXT, speed_rpm REAL, lines TEXT NOT NULL,
+            spectrum BLOB, envelope BLOB);
+        CREATE INDEX readings_of_channel ON readings (asset, channel, hourly);
+        ALTER TABLE captures ADD COLUMN time REAL;
+        ALTER TABLE captures ADD COLUMN speed_rpm REAL
         """,
     ],
 )
@@ -65,7 +76,7 @@ _COPIED_TO_MEMORY = {
     "commands": "TRUE",
     "models": "TRUE",
 }
-_COPIED_TO_FILE = ("alerts", "events", "captures", "trends", "commands", "models", "jobs")
+_COPIED_TO_FILE = ("alerts", "events", "captures", "trends", "readings", "commands", "models", "jobs")
 
 
 class Store:

@@ -11,11 +11,11 @@ from fsm3cal.diagnosis.embedding import same_rate
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
-from fsm3cal.evidence.analyst import Analyst
 from fsm3cal.evidence.types import Severity
-from fsm3cal.verdict import ABNORMAL, Verdict
+from fsm3cal.verdict import ABNORMAL
 from fsm3d.history.cases import RegimeKey
 from fsm3d.node import NodeState
+from fsm3d.pipeline.analysis import Analysts
 from fsm3d.pipeline.drift import load_drift
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,7 @@ class Fit:
     revision: int | None
     """The bank's, or None if it could not be read."""
     profile: Profile
-    analysts: dict[str | None, Analyst]
-    """By regime, and under None for all regimes together."""
+    analysts: Analysts
     trouble: tuple[Severity, str] | None
     memory: Memory
     """It belongs to the fit because features compare only at one rate."""
@@ -42,9 +41,6 @@ class Fit:
         if any(each.wiring for each in self.profile.own):
             return []
         return [each.id for each in self.profile.healthy() if same_rate(each.rate_hz, self.rate_hz)]
-
-    def analyst(self, verdict: Verdict) -> Analyst:
-        return self.analysts.get(verdict.regime if verdict.familiar else None, self.analysts[None])
 
 
 def fit(node: NodeState, name: str, rate_hz: float) -> Fit:
@@ -65,9 +61,7 @@ def fit(node: NodeState, name: str, rate_hz: float) -> Fit:
             Profile.fit(load_engine(node.settings.model, node.settings.device), {}, 0, rate_hz),
         )
         trouble = "critical", f"no fault can be recognised: {error}"
-    regimes = [None, *(regime.id for regime in (profile.site.regimes if profile.site else ()))]
-    machine = node.settings.assets[name].machine
-    analysts = {each: Analyst(machine, profile.healthy_indicators(each), profile.rate_hz) for each in regimes}
+    analysts = Analysts(node.settings.assets[name].machine, profile)
     return Fit(
         rate_hz, revision, profile, analysts, trouble, load_drift(node.settings.asset_folder(name), profile)
     )
@@ -104,7 +98,7 @@ def _take_over(node: NodeState, name: str, profile: Profile, rate_hz: float) -> 
 def _relocate_alert(node: NodeState, name: str, profile: Profile, model_is_new: bool) -> None:
     """Regimes come and go with the bank, so judge the open alert's own signal again to see where it lies."""
     asset, alerts = node.asset(name), node.alert_managers[name]
-    case = alerts.machine_case()
+    case = alerts.case("machine")
     if not (case and case.places and profile.site):
         return
     try:

@@ -3,11 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +16,22 @@ from fsm3cal.evidence.types import Levels, Severity
 from fsm3cal.signal.operating_point import NOT_TOLD
 from fsm3cal.signal.recording import Floats
 from fsm3cal.storage.database import StorageError
-from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
-from fsm3d.alerts.manager import Observation
-from fsm3d.messages import Alert, Counters, MonitorCause
+from fsm3cal.verdict import HEALTHY, Verdict
+from fsm3d.history.cases import Observation
+from fsm3d.messages import Counters, MonitorCause
 from fsm3d.node import NodeState
+from fsm3d.pipeline.analysis import Analysis
 from fsm3d.pipeline.background import BackgroundWorker
+from fsm3d.pipeline.captures import CaptureWriter
 from fsm3d.pipeline.drift import save_drift
 from fsm3d.pipeline.feed import Feed, Inbox
 from fsm3d.pipeline.fitting import Fit, fit
-from fsm3d.pipeline.pretrigger import PreTriggerBuffer, Reel, runs_of
+from fsm3d.pipeline.pretrigger import PreTriggerBuffer, Reel
 from fsm3d.pipeline.survey_job import SurveyJob
 from fsm3d.pipeline.windows import Window
 
 log = logging.getLogger(__name__)
 
-HINT_EVERY_WINDOWS = 10
 OVERLOAD_CLEARS_S = 60
 OVERLOAD = "this box cannot keep up, and skips some signal: watch fewer channels, or lower the rate"
 QUIET_WHILE_RUNNING = "the machine is running but the sensor is quiet: check that it is still mounted"
@@ -77,9 +76,10 @@ class Monitor:
         self._worker = worker
         self._inbox = Inbox(self.settings)
         self._pretrigger = PreTriggerBuffer(self.settings.raise_after_s, self._keep)
+        self._captures = CaptureWriter(node.captures, worker)
+        self._analysis = Analysis(node, name, worker)
         self._fitting = threading.Lock()
         self._judged = 0
-        self._alerting_windows = count(1)
         self._dropped = 0
         self._calm_s = float(OVERLOAD_CLEARS_S)
         self._reported: dict[MonitorCause, str | None] = {}
@@ -161,27 +161,11 @@ class Monitor:
             save_drift(self._node.settings.asset_folder(self.name), self.fit.profile, self.fit.memory)
 
     def _observe(self, window: Window, verdict: Verdict, fitted: Fit, indicators: Floats) -> None:
-        analyst = fitted.analyst(verdict)
-        levels = analyst.levels(indicators)
-        severity = analyst.severity(indicators) if verdict.state in ABNORMAL else "warning"
-
-        def witness(alert: Alert) -> Observation:
-            return Observation(
-                verdict, analyst.explain(window.samples, indicators, level_alert=alert.kind == "level")
-            )
-
+        levels, changes = self._analysis.observe(window, verdict, indicators, fitted.analysts)
         self._note(window, verdict, levels)
-        self._node.trends.add(self.name, verdict, levels, window.seconds)
-        alarm = analyst.level_alarm(levels)
-        changes = self.alerts.apply(
-            lambda machine: machine.observe(verdict, window.seconds, severity, alarm), witness
-        )
         for change in changes:
-            # A change with no event is the fault showing in a new regime.
-            if change.case.alert.kind == "machine" and change.event in ("raised", "escalated", None):
+            if change.case.alert.kind == "machine" and change.needs_signal:
                 self._pretrigger.capture(change.case.alert.id)
-        if verdict.state in ABNORMAL and self.settings.machine.bearing:
-            self._look_for_hint(witness)
         if fitted.unwired and verdict.state == HEALTHY:
             self._worker.add(self._note_wiring)
 
@@ -193,20 +177,6 @@ class Monitor:
             with suppress(StorageError):
                 self._node.asset(self.name).bank.set_wiring(enrolments, self.latest.window.wiring)
             self.refit()
-
-    def _look_for_hint(self, witness: Callable[[Alert], Observation]) -> None:
-        """A bearing's line often stands out only some time after its alert is raised."""
-        case = self.alerts.machine_case()
-        if case is None or next(self._alerting_windows) % HINT_EVERY_WINDOWS:
-            return
-        told = self._node.alert_log.latest(case.alert.id)
-        if told and told.evidence and told.evidence.hint:
-            return
-        seen = witness(case.alert)
-        if seen.evidence and seen.evidence.hint:
-            self.alerts.apply(
-                lambda machine: machine.restate("a bearing's line now stands out"), lambda _: seen
-            )
 
     def _distrust(self, window: Window, verdict: Verdict) -> None:
         self._note(window, verdict, None)
@@ -222,10 +192,8 @@ class Monitor:
 
     def _keep(self, alert_id: str, reel: Reel) -> None:
         assert self.fit
-        self._worker.add(partial(self._store_capture, alert_id, reel, self.fit.profile.baseline))
-
-    def _store_capture(self, alert_id: str, reel: Reel, baseline: int) -> None:
-        self._node.captures.add(alert_id, runs_of(reel), baseline)
+        speed_rpm = (self.latest and self.latest.verdict.speed_rpm) or self.settings.machine.speed_rpm
+        self._captures.keep(alert_id, reel, self.fit.profile.baseline, speed_rpm)
 
     def _is_current(self, fitted: Fit) -> bool:
         try:

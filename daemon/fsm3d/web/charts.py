@@ -26,8 +26,19 @@ class Mark:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """A waterfall's spectra."""
+
+    times: list[float]
+    shades: str
+    """Base64 of a byte for each x of each row: 0 for nothing, then steps of dB from `least` to `most`."""
+    least: float
+    most: float
+
+
+@dataclass(frozen=True)
 class Chart:
-    kind: Literal["line", "log", "trend", "map"]
+    kind: Literal["line", "log", "trend", "map", "waterfall"]
     x_unit: str
     y_unit: str
     x: list[float | None]
@@ -36,10 +47,12 @@ class Chart:
     x_range: tuple[float, float] | None = None
     limit: float | None = None
     """A level to draw across the plot."""
+    rows: Rows | None = None
 
     def to_json(self) -> dict[str, object]:
         """`dataclasses.asdict` would copy each number on its own."""
-        return vars(self) | {"series": list(map(vars, self.series)), "marks": list(map(vars, self.marks))}
+        lists = {"series": list(map(vars, self.series)), "marks": list(map(vars, self.marks))}
+        return vars(self) | lists | {"rows": self.rows and vars(self.rows)}
 
 
 def rounded(values: ArrayLike, digits: int = 3) -> list[float | None]:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
 from fsm3.features.layout import EMBEDDING
+from fsm3cal.evidence.frequencies import forcing_frequencies
+from fsm3cal.evidence.machine import Machine
 from fsm3cal.plots.feature_map import project, thin
 from fsm3cal.verdict import HEALTHY
+from fsm3d.history.readings import Reading
 from fsm3d.history.trends import GAP_S, TrendPoint
 from fsm3d.messages import Alert
 from fsm3d.web.charts import Chart, Mark, Series, Tone, rounded
@@ -20,6 +24,10 @@ if TYPE_CHECKING:
 _TRENDS: Final[dict[str, tuple[str, list[tuple[str, str, Tone]]]]] = {
     "rms": ("g", [("rms_max_g", "highest", "faint"), ("rms_g", "mean", "signal")]),
     "velocity": ("mm/s", [("velocity_mm_s", "mean", "signal")]),
+    "peak": ("g", [("peak_g", "highest", "signal")]),
+    "envelope_level": ("g", [("envelope_g", "mean", "signal")]),
+    "speed": ("rpm", [("speed_rpm", "mean", "signal")]),
+    "load": ("", [("load", "mean", "signal")]),
     "kurtosis": ("", [("kurtosis", "mean", "signal")]),
     "distance": ("", [("distance", "mean", "signal")]),
 }
@@ -44,6 +52,25 @@ def trend_charts(points: Sequence[TrendPoint], alerts: Sequence[Alert], until: f
         if any(value is not None for value in series[0].y):
             limit = 1 if name == "distance" else None
             charts[name] = Chart("trend", "", unit, times, series, marks, x_range, limit)
+    return charts
+
+
+def line_charts(readings: Sequence[Reading], machine: Machine, like: Chart) -> dict[str, Chart]:
+    """The forcing frequencies over time, with the time axis and the marks of another trend."""
+    times = np.array([each.time for each in readings])
+    steps = np.diff(times)
+    # Older readings are an hour apart, so only a step far longer than those around it is an outage.
+    around = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1])[: len(steps)])
+    breaks = 1 + np.flatnonzero(steps > np.maximum(3 * around, 180))
+    x = np.insert(times, breaks, times[breaks - 1] + 1).round(1).tolist()
+    charts: dict[str, Chart] = {}
+    for each in forcing_frequencies(machine):
+        heights = np.array([reading.lines.get(each.name, np.nan) for reading in readings])
+        if np.isfinite(heights).any():
+            name = "defects" if each.is_defect else "shafts" if each.kind in ("1×", "2×") else "meshes"
+            empty = replace(like, x=x, series=[], y_unit="mm/s" if name == "shafts" else "g")
+            line = Series(each.name, rounded(np.insert(heights, breaks, np.nan)))
+            charts.setdefault(name, empty).series.append(line)
     return charts
 
 

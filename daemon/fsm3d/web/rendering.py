@@ -50,6 +50,7 @@ _environment.filters.update(
     worst_first=wording.worst_first,
     detail=wording.event_detail,
     duration=wording.duration,
+    sentence=lambda text: text[:1].upper() + text[1:],
     figure=_figure,
     moment=_moment,
 )

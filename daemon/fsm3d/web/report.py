@@ -12,7 +12,7 @@ from fsm3d.config.settings import Settings
 from fsm3d.operations import Operations
 from fsm3d.web.charts import Chart
 from fsm3d.web.freshness import is_stale
-from fsm3d.web.plots import Plots
+from fsm3d.web.plots import Plots, shown_channel
 from fsm3d.web.rendering import render
 
 _TREND_AROUND_S: Final = 30 * 86400
@@ -28,13 +28,13 @@ def alert_report(operations: Operations, settings: Settings, alert_id: str) -> R
     detail = operations.alerts.detail(alert_id)
     alert, plots = detail.alert, Plots(operations, settings)
     charts = plots.captured(alert)
-    channels = 1
     if alert.asset in settings.assets:
-        channels = operations.alerts.trend_channels(alert.asset)
+        has_trend = shown_channel(alert) < len(operations.alerts.trend_channels(alert.asset))
+        channel = shown_channel(alert) if has_trend else None
         until = alert.cleared_at.timestamp() + _TREND_AROUND_S if alert.cleared_at else math.inf
-        charts |= plots.trends(alert.asset, alert.raised_at.timestamp() - _TREND_AROUND_S, until)
+        charts |= plots.trends(alert.asset, alert.raised_at.timestamp() - _TREND_AROUND_S, until, channel)
     title = f"{alert.node} / {alert.asset}: alert {alert.id}"
-    html = _render("alert_report.html", title, charts, detail=detail, trend_channels=channels)
+    html = _render("alert_report.html", title, charts, detail=detail, channel=plots.channel_name(alert))
     return Report(f"{alert.asset}-alert-{alert.id}.html", html)
 
 
@@ -48,6 +48,7 @@ def asset_report(operations: Operations, settings: Settings, name: str | None) -
         "alerts": alerts,
         "given_names": operations.alerts.given_names(asset.name),
         "channel": channel,
+        "channel_name": settings.assets[asset.name].machine.channel_name,
         "trend_channels": operations.alerts.trend_channels(asset.name),
         "bank": operations.bank.listing(asset.name),
     }

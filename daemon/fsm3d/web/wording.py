@@ -63,6 +63,8 @@ def event_detail(event: AlertEvent) -> str:
         return ""
     if event.event == "cleared":
         return f"by itself, because {_CLEARED_BECAUSE.get(event.cause, 'the trouble ended')}"
+    if event.evidence and event.evidence.summary:
+        return f"{event.evidence.summary}; {event.severity}"
     return f"{headline(event)}, {event.severity}"
 
 

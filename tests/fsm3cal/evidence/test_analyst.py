@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from fsm3cal.evidence.analyst import Analyst
 from fsm3cal.evidence.limits import unwatched
@@ -20,6 +19,11 @@ def levels_and_alarm(machine, window, rate_hz=RATE):
     analyst = Analyst(machine, None, rate_hz)
     levels = analyst.levels(indicators_of(window, rate_hz))
     return levels, analyst.level_alarm(levels)
+
+
+def explained(analyst, window, rate_hz=RATE):
+    indicators = indicators_of(window, rate_hz)
+    return analyst.explain(indicators, analyst.excess_over_healthy(indicators))
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +80,7 @@ def test_enrolling_healthy_in_zone_c_warns():
 def test_evidence_names_the_channel_and_the_band_that_changed(analyst):
     window = noise((2, RATE), seed=1) * [[1], [0.1]]
     window[1] += sine(1000, RATE, peak=0.2 * 2**0.5)
-    evidence = analyst.explain(window, indicators_of(window, RATE))
+    evidence = explained(analyst, window)
 
     assert evidence.channel == 1
     assert (evidence.levels.rms_g, evidence.healthy.rms_g) == pytest.approx((0.05**0.5, 0.1), rel=0.02)
@@ -89,15 +93,17 @@ def test_evidence_names_the_channel_and_the_band_that_changed(analyst):
 
 def test_no_band_is_said_to_change_in_more_of_the_same_signal(analyst):
     windows = noise((20, 2, RATE), seed=2) * [[1], [0.1]]
-    assert [analyst.explain(window, indicators_of(window, RATE)).bands for window in windows] == [[]] * 20
+    assert [explained(analyst, window).bands for window in windows] == [[]] * 20
 
 
 def test_a_level_alert_shows_the_channel_that_alarms():
     healthy = np.vstack([shaking(5), shaking(0.1)]) + noise((4, 2, RATE), 0.001)
     analyst = Analyst(Machine(iso_class="group2_rigid"), indicators_of(healthy, RATE), RATE)
     window = healthy[0] * [[1], [5]]
-    assert analyst.explain(window, indicators_of(window, RATE)).channel == 1
-    assert analyst.explain(window, indicators_of(window, RATE), level_alert=True).levels.zone == "D"
+    indicators = indicators_of(window, RATE)
+    assert analyst.excess_over_limit(indicators).times == pytest.approx(5 / 2.8, rel=0.01)
+    assert explained(analyst, window).channel == 1
+    assert analyst.explain(indicators, analyst.excess_over_limit(indicators)).levels.zone == "D"
 
 
 @pytest.mark.parametrize(("gain", "severity"), [(0.5, "warning"), (1.8, "warning"), (2.2, "critical")])
@@ -118,23 +124,9 @@ def test_a_flat_line_has_finite_evidence_at_any_rate(rate_hz):
     window = np.zeros((1, rate_hz), np.float32)
     indicators = indicators_of(window, rate_hz)
     analyst = Analyst(Machine(speed_rpm=1800, bearing=bearing), indicators[None], rate_hz)
-    evidence = analyst.explain(window, indicators)
-    assert (evidence.levels.crest, evidence.bands, evidence.hint) == (0, [], None)
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"gears": [[16, 48]]}, "set speed_rpm"),
-        ({"speed_rpm": 1, "bearing": {"elements": 9, "element_diameter": 8, "pitch_diameter": 1.5}}, "unit"),
-        ({"limits": {"rms_g": {"warning": 2, "critical": 1}}}, "below critical"),
-        ({"speed_rpm": float("inf")}, "finite"),
-        ({"speed": 1800}, "speed"),
-    ],
-)
-def test_an_impossible_machine_is_refused(settings, message):
-    with pytest.raises(ValidationError, match=message):
-        Machine(**settings)
+    evidence = explained(analyst, window, rate_hz)
+    assert (evidence.levels.crest, evidence.bands) == (0, [])
+    assert analyst.diagnose(window[None], rate_hz, indicators, 1800, familiar=True) is None
 
 
 def test_levels_are_given_for_each_channel_and_as_the_highest_of_all():

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -6,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fsm3.errors import UserError
+from fsm3cal.evidence.types import Evidence, Levels, LikelyCause
 from fsm3cal.verdict import Verdict
 from fsm3d.alerts.debounce import rank
 from fsm3d.alerts.lifecycle import AlertLifecycle
 from fsm3d.config.settings import AssetSettings
-from fsm3d.history.cases import Case
+from fsm3d.history.cases import Case, Observation
 
 SETTINGS = AssetSettings(source="daq", raise_after_s=5, clear_after_s=30, max_off_s=1000)
 WELL = Verdict("healthy", regime="slow", familiar=True)
@@ -218,11 +220,69 @@ def test_every_alert_has_an_orderly_life(steps):
         assert "cleared" not in events[:-1]
         for before, after in pairwise(life):
             rise = rank(after.case.alert.severity) - rank(before.case.alert.severity)
-            assert rise > 0 if after.event == "escalated" else rise == 0
+            assert (rise > 0 or after.note) if after.event == "escalated" else rise == 0
 
 
 def test_the_reason_follows_the_sensor_fault_but_not_its_figures(machine):
-    play(machine, *(Verdict("sensor_fault", reason=f"{share}% clipped: less gain") for share in (30, 31)))
+    play(
+        machine,
+        *(
+            Verdict("sensor_fault", reason=f"{share}% clipped: less gain", cause="clipped")
+            for share in (30, 31)
+        ),
+    )
     assert machine.condition.reason == "30% clipped: less gain"
     play(machine, FLAT)
     assert machine.condition.reason == "flat"
+
+
+def test_each_growth_by_half_escalates_once_and_ends_a_shelf_even_across_a_restart(machine):
+    [change] = play(machine, CHIPPED, times=5, excesses={"machine": 2})
+    machine.shelve(change.case.alert.id, 3600, "operator", "")
+    machine = AlertLifecycle(SETTINGS, [Case.model_validate_json(machine.cases["machine"].model_dump_json())])
+    events = {
+        step: change.case.alert
+        for step, excess in enumerate([2.9, 1, 3.1, 2, 3.2, 1.5, 4.6, 4.7])
+        for change in play(machine, CHIPPED, excesses={"machine": excess})
+        if change.event == "escalated"
+    }
+    assert list(events) == [2, 7]
+    assert (events[2].shelved_until, events[2].severity) == (None, "warning")
+
+
+@pytest.mark.parametrize("other", [UNKNOWN, replace(CHIPPED, label="outer race")])
+def test_a_different_fault_ends_a_shelf_but_only_the_first_time(machine, raised, other):
+    machine.shelve(raised.id, 3600, "operator", "")
+    [change] = play(machine, other, times=30)
+    assert (change.event, change.case.alert.shelved_until) == ("escalated", None)
+    machine.shelve(raised.id, 3600, "operator", "")
+    changes = play(machine, *[CHIPPED] * 30, *[other] * 30)
+    assert [(each.event, bool(each.case.alert.shelved_until)) for each in changes] == [("updated", True)] * 2
+
+
+def test_naming_a_shelved_alert_leaves_it_shelved(machine):
+    [raised] = play(machine, UNKNOWN, times=5)
+    machine.shelve(raised.case.alert.id, 3600, "operator", "")
+    machine.relocate(raised.case.places)
+    [change] = play(machine, CHIPPED, times=30)
+    assert (change.event, bool(change.case.alert.shelved_until)) == ("updated", True)
+
+
+def test_a_first_likely_cause_is_an_update_and_another_ends_a_shelf(machine, raised):
+    machine.shelve(raised.id, 3600, "operator", "")
+    [change] = machine.diagnosed("imbalance")
+    assert change.event == "updated"
+    levels = Levels(rms_g=1, peak_g=3, crest=3, kurtosis=3)
+    cause = LikelyCause(name="imbalance", component=None, channel=0, finding="", next_step="")
+    machine.remember(change, Observation(CHIPPED, Evidence(levels=levels, cause=cause), levels))
+    assert machine.diagnosed("imbalance") == []
+    assert told(machine.diagnosed("outer race")) == [("escalated", "machine")]
+
+
+@pytest.mark.parametrize(
+    ("faulty_rpm", "well_rpm", "clears"), [(2400, 3000, 0), (None, None, 0), (2400, 2420, 1)]
+)
+def test_a_fault_at_an_unenrolled_speed_clears_only_at_that_speed(machine, faulty_rpm, well_rpm, clears):
+    play(machine, replace(UNKNOWN, familiar=False, speed_rpm=faulty_rpm), times=5, severity="critical")
+    changes = play(machine, replace(WELL_UNFAMILIAR, speed_rpm=well_rpm), times=50)
+    assert told(changes).count(("cleared", "machine")) == clears

@@ -8,10 +8,12 @@ from fsm3cal.signal.stored import Signal
 from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import Verdict
 from fsm3d import clock
+from fsm3d.history import readings as readings_module
 from fsm3d.history import trends as trends_module
 from fsm3d.history.alerts import AlertLog
 from fsm3d.history.captures import Captures
 from fsm3d.history.cases import Case
+from fsm3d.history.readings import Reading, Readings
 from fsm3d.history.store import Store
 from fsm3d.history.trends import Trends
 from fsm3d.messages import Alert
@@ -182,3 +184,46 @@ def test_each_channel_has_a_trend_of_its_own(store):
         assert [trends.points("pump", 0, 1e10, 10, each)[0].rms_g for each in (None, 0, 1)] == [4, 1, 4]
         trends.flush()
     assert trends.off_s("pump") == 60
+
+
+def test_a_trend_is_filtered_by_regime_even_after_thinning(store, monkeypatch):
+    monkeypatch.setattr(trends_module, "TIERS", ((10, 10), (6, 6), (100, 1)))
+    trends = Trends(store)
+    for now in range(0, 4 * 3600, 30):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        regime, speed_rpm, rms_g = ("r2", 3000, 3) if now % 60 else ("r1", 1500, 1)
+        trends.add(
+            "pump", Verdict("healthy", regime=regime, familiar=True, speed_rpm=speed_rpm), levels(rms_g), 30
+        )
+    for _unwritten_then_written in range(2):
+        assert [(each.id, each.speed_rpm) for each in trends.regimes("pump")] == [("r1", 1500), ("r2", 3000)]
+        for regime, rms_g, running_s in ((None, 2, 4 * 3600), ("r1", 1, 2 * 3600), ("r2", 3, 2 * 3600)):
+            points = trends.points("pump", 0, 1e6, 1000, regime=regime)
+            assert ({each.rms_g for each in points}, sum(each.running_s for each in points)) == (
+                {rms_g},
+                running_s,
+            )
+        trends.flush()
+    assert len(points) < 30
+
+
+def test_old_readings_are_kept_by_the_hour_and_within_the_budget(store, monkeypatch):
+    for name, count in {"KEPT_MINUTES": 2, "KEPT_HOURS": 4, "MOST_SPECTRA": 6}.items():
+        monkeypatch.setattr(readings_module, name, count)
+    readings = Readings(store)
+
+    def fill(asset):
+        for now in range(20):
+            spectrum = None if now % 4 else b"spectrum"
+            readings.add(
+                asset, [Reading(time=now, regime=None, speed_rpm=1, lines={"1×": now}, spectrum=spectrum)]
+            )
+        readings.flush()
+
+    def times(spectra):
+        return [each.lines["1×"] for each in readings.between("pump", 0, 0, 99, 99, None, spectra=spectra)]
+
+    fill("pump")
+    assert (times(spectra=False), times(spectra=True)) == ([4, 8, 12, 16, 18, 19], [4, 8, 12, 16])
+    fill("fan")
+    assert times(spectra=True) == [12, 16]

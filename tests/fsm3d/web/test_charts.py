@@ -1,19 +1,25 @@
+from base64 import b64decode
+
 import numpy as np
 import pytest
 
 from fsm3cal.evidence.machine import Machine
+from fsm3cal.evidence.readings import pack
+from fsm3cal.evidence.spectra import corrected_spectrum
 from fsm3cal.signal.windows import window_length
+from fsm3d.history.readings import Reading
 from fsm3d.history.trends import TrendPoint
 from fsm3d.messages import Alert
 from fsm3d.web.history_charts import trend_charts
-from fsm3d.web.signal_charts import ALL_FREQUENCIES, FrequencyRange, Spectra, signal_charts
+from fsm3d.web.signal_charts import USUAL_VIEW, Spectra, SpectrumView, signal_charts
+from fsm3d.web.waterfall import waterfall
 from support.indicators import noise, sine
 
 RATE = 25_600
 
 
-def charts_of(signal, healthy=None, rate_hz=RATE, frequencies=ALL_FREQUENCIES, **machine):
-    return signal_charts(signal, rate_hz, healthy, Machine(**machine), "signal", frequencies)
+def charts_of(signal, healthy=None, rate_hz=RATE, view=USUAL_VIEW, **machine):
+    return signal_charts(signal, rate_hz, healthy, Machine(**machine), "signal", view)
 
 
 def point(time, running_s=60):
@@ -40,7 +46,7 @@ def test_thinning_loses_neither_a_lone_impact_nor_a_line():
 def test_a_tone_reads_its_true_frequency_and_height_at_any_zoom(rate_hz, tone_hz, half_width_hz):
     time = np.arange(window_length(rate_hz)) / rate_hz
     signal = (1 + 0.3 * np.sin(2 * np.pi * tone_hz * time)).astype(np.float32)
-    shown = FrequencyRange(max(0, tone_hz - half_width_hz), tone_hz + half_width_hz)
+    shown = SpectrumView(max(0, tone_hz - half_width_hz), tone_hz + half_width_hz)
     chart = charts_of(signal, Spectra.of(signal[None], rate_hz), rate_hz, shown)["spectrum"]
     healthy, now = (series.y for series in chart.series)
     top = np.argmax(now)
@@ -60,7 +66,7 @@ def test_a_tone_outside_the_envelope_band_leaves_no_false_line_at_1_hz():
 
 def test_a_narrow_range_parts_a_sideband_from_its_mesh():
     signal = sine(7000, RATE) + sine(7005, RATE, peak=0.1)
-    chart = charts_of(signal, frequencies=FrequencyRange(6990, 7010))["spectrum"]
+    chart = charts_of(signal, view=SpectrumView(6990, 7010))["spectrum"]
     assert chart.x == pytest.approx(range(6990, 7011), abs=0.5)
     assert chart.series[0].y[10:16] == pytest.approx([1, 0.5, 0, 0, 0.05, 0.1], abs=0.001)
 
@@ -68,14 +74,14 @@ def test_a_narrow_range_parts_a_sideband_from_its_mesh():
 @pytest.mark.parametrize(
     "frequencies",
     [
-        FrequencyRange(0, 0),
-        FrequencyRange(500, 100),
-        FrequencyRange(1e9, np.inf),
-        FrequencyRange(np.inf, np.inf),
+        SpectrumView(0, 0),
+        SpectrumView(500, 100),
+        SpectrumView(1e9, np.inf),
+        SpectrumView(np.inf, np.inf),
     ],
 )
 def test_an_empty_range_still_gives_a_line(frequencies):
-    assert len(charts_of(noise(RATE), frequencies=frequencies)["spectrum"].x) == 2
+    assert len(charts_of(noise(RATE), view=frequencies)["spectrum"].x) == 2
 
 
 def test_more_of_the_healthy_signal_does_not_stand_above_its_baseline():
@@ -126,3 +132,26 @@ def test_a_trend_breaks_at_a_short_outage_too_and_marks_an_unfamiliar_speed():
     chart = trend_charts([point(0, running_s=20), point(50)], [unfamiliar], until=110)["rms"]
     assert (chart.x, chart.series[0].y) == ([10, 20, 80], [1, None, 1])
     assert [mark.tone for mark in chart.marks] == ["unfamiliar"]
+
+
+def test_a_tone_reads_true_in_orders_and_as_velocity():
+    signal = sum(sine(29 * order, RATE, peak=0.1 * order) for order in (1, 2, 3)) + noise(RATE, 0.001)
+    chart = charts_of(signal, view=SpectrumView(0, 12, "orders", "velocity"), speed_rpm=1800)["spectrum"]
+    heights = {round(x, 2): y for x, y in zip(chart.x, chart.series[0].y, strict=True)}
+    assert (chart.x_unit, chart.y_unit) == ("orders", "mm/s")
+    assert [heights[order] for order in (1, 2, 3)] == pytest.approx([3.806] * 3, rel=0.01)
+    assert chart.x_range[1] == pytest.approx(12, abs=0.05)
+    assert charts_of(signal, view=SpectrumView(axis="orders"))["spectrum"].x_unit == "Hz"
+
+
+def test_a_waterfall_in_orders_holds_a_line_still_while_the_speed_changes():
+    def reading(hour, shaft_hz):
+        packed = pack(corrected_spectrum(sine(7 * shaft_hz, RATE, peak=0.2), RATE))
+        return Reading(time=3600 * hour, regime=None, speed_rpm=60 * shaft_hz, lines={}, spectrum=packed)
+
+    readings = [reading(0, 20.3), reading(1, 45.5)]
+    for view, expected in ((SpectrumView(0, 12, "orders"), [7, 7]), (SpectrumView(0, 600), [142.1, 318.5])):
+        chart = waterfall(readings, Machine(), view)
+        shades = np.frombuffer(b64decode(chart.rows.shades), np.uint8).reshape(2, -1)
+        assert np.array(chart.x)[shades.argmax(axis=1)] == pytest.approx(expected, rel=0.01)
+        assert chart.rows.most == pytest.approx(0.2, rel=0.04)

@@ -142,7 +142,7 @@ def test_a_port_in_use_is_named_with_the_remedy(local):
     [
         ("/assets/pump/live", None, 404, "no asset 'pump'"),
         ("/assets/gearbox/live?channel=-1", None, 400, "channel"),
-        ("/assets/gearbox/live?top_hz=nan", None, 400, "top_hz"),
+        ("/assets/gearbox/live?top=nan", None, 400, "top"),
         ("/assets/gearbox/trends?hours=soon", None, 400, "hours"),
         ("/alerts/0/detail", None, 404, "no alert"),
         ("/alerts/0/ack", {}, 400, "no alert"),

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from fsm3cal.files import open_recording
 from support.broker import wait_for
 from support.daemon import script
 from support.indicators import noise, sine
@@ -147,7 +148,7 @@ def test_signal_that_has_stopped_is_shown_as_old_on_any_channel(browser, box, mo
         first_channel = drawn(page, "waveform")
         page.get_by_label(re.compile("^Channel")).select_option("1")
         wait_for(lambda: drawn(page, "waveform") != first_channel, "the other channel")
-        page.get_by_label("Spectrum to").select_option("600")
+        page.get_by_label("Spectrum to").first.select_option("600 Hz")
         wait_for(lambda: drawn(page, "spectrum")["x_range"] == [0, 600], "the narrower spectrum")
 
         plot = page.locator("[data-chart=spectrum] .u-over")
@@ -258,3 +259,68 @@ def test_stopping_does_not_wait_for_a_long_enrolment(box):
         served.server.stop()
         assert "the monitor is stopping" in reply.result()["message"]
         assert served.operations.bank.listing("gearbox").enrolments == []
+
+
+def click_at(page, chart, x):
+    element = page.locator(f"[data-chart={chart}]")
+    left = element.evaluate("(element, x) => plots.get(element).valToPos(x, 'x')", x)
+    element.locator(".u-over").click(position={"x": left, "y": 40})
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE])
+def test_known_tones_read_true_under_the_cursors_in_the_trends_and_in_the_waterfall(browser, box, screen):
+    tones = {23: 0.1, 46: 0.05, 69: 0.02, 276: 0.3, 368: 0.4, 391: 0.03}
+    signal = sum(sine(hz, 8000, peak) for hz, peak in tones.items())
+    soundfile.write(box.folder / "tones.wav", np.tile(signal, 4) + noise(32_000, 0.01), 8000, "FLOAT")
+    machine = {"speed_rpm": 1400, "gears": [[16, 48]], "channel_names": ["drive end"]}
+    box.configure(
+        {"kind": "replay", "path": "tones.wav", "unit": "g", "speed": 10}, asset={"machine": machine}
+    )
+    with Served(box) as served, tab(browser, served.url, **screen) as page:
+        wait_for(lambda: served.operations.alerts.readings("gearbox", 0, np.inf, 9, 0), "a reading")
+        page.goto(served.url + "assets/gearbox")
+        assert {each["label"]: each["y"][0] for each in drawn(page, "shafts")["series"]}[
+            "1×"
+        ] == pytest.approx(4.8, 0.01)
+        assert drawn(page, "meshes")["series"][0]["y"] == pytest.approx([0.4], rel=0.01)
+
+        spectrum = page.locator("[data-chart=spectrum]")
+        page.get_by_label("Spectrum to").first.select_option("600 Hz")
+        page.wait_for_function(
+            "() => plots.get(document.querySelector('[data-chart=spectrum]'))?.scales.x.max == 600"
+        )
+        page.get_by_label("Cursor").select_option("sidebands")
+        click_at(page, "spectrum", 369)
+        click_at(page, "spectrum", 393)
+        expect(spectrum).to_contain_text("Sidebands of 368.0 Hz, 23.0 Hz apart")
+
+        page.get_by_label("Show").first.select_option("velocity")
+        page.get_by_label("Spectrum to").first.select_option("12 orders")
+        page.get_by_label("Cursor").select_option("harmonics")
+        expect(page.get_by_role("heading", name="Spectrum: mm/s against orders")).to_be_visible()
+        click_at(page, "spectrum", 1.02)
+        expect(spectrum).to_contain_text(re.compile(r"Harmonics of (1\.000|1\.001|0\.999) orders"))
+        expect(spectrum).to_contain_text(re.compile(r"4\.(79|8)\d* mm/s"))
+
+        page.get_by_label("Spectrum to").last.select_option("600 Hz")
+        page.wait_for_function(
+            "() => plots.get(document.querySelector('[data-chart=waterfall]')).scales.x.max == 600"
+        )
+        click_at(page, "waterfall", 277)
+        expect(page.locator("[data-chart=waterfall]")).to_contain_text(
+            re.compile(r"27[56]\.\d Hz.*0\.(29|3|31) g")
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_an_alerts_signal_is_played_and_downloaded(browser, box, tmp_path):
+    with Served(broken_gearbox(box)) as served, tab(browser, served.url) as page:
+        page.goto(f"{served.url}alerts/{served.wait_captured_alert()}")
+        player = page.locator("audio").last
+        assert player.evaluate("audio => audio.play().then(() => audio.duration)") >= 3
+        for link, suffix in (("WAV", ".wav"), ("UFF 58", ".uff")):
+            with page.expect_download() as download:
+                page.get_by_role("link", name=link).last.click()
+            download.value.save_as(path := tmp_path / download.value.suggested_filename)
+            with open_recording(path) as file:
+                assert (path.suffix, file.rate_hz) == (suffix, 12_800)

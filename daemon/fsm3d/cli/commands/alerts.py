@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,7 +46,7 @@ def list_(
 def show(alert_id: IdArgument, as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Show one alert's events and evidence."""
     with operations(settings_of(config)) as ops:
-        detail = ops.alerts.detail(alert_id)
+        detail, stretches = ops.alerts.detail(alert_id), ops.alerts.stretches(alert_id)
     if as_json:
         print(detail.model_dump_json())
         return
@@ -58,6 +59,34 @@ def show(alert_id: IdArgument, as_json: JsonOption = False, config: ConfigOption
         print(lesson)
     if detail.alert.evidence:
         _show_evidence(detail.alert.evidence)
+    for number, each in enumerate(stretches, start=1):
+        start = f" from {local_time(each.time)}" if each.time else ""
+        print(f"Kept signal, stretch {number}: {each.seconds:.0f} s{start}.")
+
+
+@alerts.command()
+def export(
+    alert_id: IdArgument,
+    file: Annotated[Path, Argument(help="The file to create: .wav, or .uff for Universal File Format 58.")],
+    stretch: Annotated[
+        int | None, Option(metavar="N", help="As `alerts show` numbers them. By default the latest.")
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Save the signal that was kept for an alert, in g and at its full rate."""
+    from fsm3d.operations.export import export_signal
+
+    with operations(settings_of(config)) as ops:
+        kept, count = ops.alerts.kept_signal(alert_id, stretch), len(ops.alerts.stretches(alert_id))
+    export_signal(kept, file)
+    signal, number = kept.signal, stretch or count
+    if as_json:
+        shape = {"seconds": signal.seconds, "rate_hz": signal.rate_hz, "channels": signal.channels}
+        print_json({"file": str(file), "stretch": number, "stretches": count, **shape})
+        return
+    others = f" It is stretch {number} of {count}: --stretch picks another." if count > 1 else ""
+    print(f"Saved {signal.seconds:.1f} s of {kept.asset} at {signal.rate_hz:g} Hz in {file}.{others}")
 
 
 @alerts.command()
@@ -105,16 +134,22 @@ def _standing(alert: AlertRecord) -> str:
 
 def _row(alert: AlertRecord) -> list[object]:
     raised = local_time(alert.raised_at.timestamp())
-    return [alert.id, alert.asset, raised, alert.kind, alert.severity, _standing(alert), alert.headline]
+    what = (alert.evidence and alert.evidence.summary) or alert.headline
+    return [alert.id, alert.asset, raised, alert.kind, alert.severity, _standing(alert), what]
 
 
 def _show_evidence(evidence: Evidence) -> None:
-    healthy = dict(evidence.healthy or {})
+    print()
+    if evidence.summary:
+        print(f"{evidence.summary}.")
+    if evidence.cause:
+        print(f"Likely cause: {evidence.cause.name}. {evidence.cause.finding}\n{evidence.cause.next_step}")
+    healthy, then = dict(evidence.healthy or {}), dict(evidence.when_raised or evidence.levels)
     rows: list[list[object]] = [
-        [name, now, healthy.get(name)] for name, now in evidence.levels if now is not None
+        [name, healthy.get(name), then[name], now] for name, now in evidence.levels if now is not None
     ]
     rows += [
-        [f"{band.low_hz:g}-{band.high_hz:g} Hz, g", band.rms_g, band.healthy_g] for band in evidence.bands
+        [f"{band.low_hz:g}-{band.high_hz:g} Hz, g", band.healthy_g, None, band.rms_g]
+        for band in evidence.bands
     ]
-    print()
-    print_table([f"channel {evidence.channel}", "at the alert", "healthy"], rows)
+    print_table([f"channel {evidence.channel}", "healthy", "when raised", "latest"], rows)

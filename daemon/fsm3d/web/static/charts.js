@@ -4,6 +4,8 @@
 const plots = new Map();
 const REACH_PX = matchMedia("(pointer: coarse)").matches ? 8 : 5;
 const MAP_SHAPES = ["●", "▲", "■", "◆", "✚", "▼", "✖", "★"];
+// Lines of one tone differ by their dashes.
+const DASHES = [[], [6, 3], [2, 3], [9, 3, 2, 3]];
 // From this many seconds between ticks: the label, then the second line that starts a new year, month and day.
 const TIME_TICKS = [
   [28 * 86400, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
@@ -14,6 +16,8 @@ const TIME_TICKS = [
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const short = (value, digits = 4) => (value == null ? "–" : String(Number(value.toPrecision(digits))));
+const isSpectral = (chart) => chart.x_unit === "Hz" || chart.x_unit === "orders";
+const frequency = (chart, x) => `${x.toFixed(chart.x_unit === "Hz" ? 1 : 3)} ${chart.x_unit}`;
 const localTime = (date, timeStyle = "medium") => date.toLocaleString([], { dateStyle: "medium", timeStyle, hourCycle: "h23" });
 
 function localiseTimes(root) {
@@ -24,7 +28,7 @@ function localiseTimes(root) {
 }
 
 // A label takes the first of two rows that has room. Without room, an alert keeps its line and a frequency does not.
-function drawMarks(plot) {
+function drawMarks(plot, lengthPx) {
   const { ctx, bbox, chart } = plot;
   const px = devicePixelRatio;
   const rows = [[], []];
@@ -46,7 +50,7 @@ function drawMarks(plot) {
     if (!label) {
       line(tone, [], [x, bbox.top], [x, bbox.top + 6 * px]);
     } else if (row >= 0 || chart.kind === "trend") {
-      line(tone, [3, 3], [x, bbox.top], [x, bbox.top + bbox.height]);
+      line(tone, [3, 3], [x, bbox.top], [x, bbox.top + (lengthPx ? lengthPx * px : bbox.height)]);
     }
     if (label && row >= 0) {
       ctx.fillStyle = colour(tone === "faint" ? "muted" : tone);
@@ -84,20 +88,22 @@ function drawMap(plot) {
 
 function lineOptions(chart) {
   const axis = { stroke: colour("muted"), font: "11px system-ui", grid: { stroke: colour("grid"), width: 1 }, ticks: { show: false } };
-  const spectral = chart.x_unit === "Hz";
+  const spectral = isSpectral(chart);
   // While nothing is pointed at, a spectrum's legend reads its tallest line.
   const legend = (series, format) => (plot, value, _, at) => {
     const idle = at == null && spectral;
     if (idle) value = plot.data[series]?.[tallest(plot, plot.scales.x.min, plot.scales.x.max)];
     return value == null ? "–" : `${format(value)}${idle && series === 0 ? " (the tallest line)" : ""}`;
   };
-  const position = (x) => (trend ? localTime(new Date(x * 1000)) : `${spectral ? x.toFixed(1) : short(x, 6)} ${chart.x_unit}`);
+  const position = (x) => (trend ? localTime(new Date(x * 1000)) : spectral ? frequency(chart, x) : `${short(x, 6)} ${chart.x_unit}`);
   const trend = chart.kind === "trend";
+  const alike = trend && chart.series.every(({ tone }) => tone === "signal");
   // Levels start at zero, so that noise does not look like news.
   const fromZero = (_, least, most) => (least < 0 ? uPlot.rangeNum(least, most, 0.1, true) : [0, Math.max(most, chart.limit) * 1.15 || 1]);
   return {
     padding: [28, 16, 0, 0],
     cursor: { y: false, points: { show: false }, ...(spectral && { dataIdx: nearestLine }) },
+    legend: { markers: { dash: (_, series) => (alike ? ["solid", "dashed", "dotted", "double"][(series + 3) % DASHES.length] : "solid") } },
     scales: { x: { time: trend }, y: chart.kind === "log" ? { distr: 3 } : { range: fromZero } },
     axes: [
       { ...axis, size: trend ? 40 : 26, space: trend ? 70 : 52, values: trend ? TIME_TICKS : (_, ticks) => ticks.map((tick) => short(tick, 8)) },
@@ -113,15 +119,35 @@ function lineOptions(chart) {
       { label: "at", value: legend(0, position) },
       ...chart.series.map((series, index) => ({
         label: series.label,
-        stroke: colour(series.tone),
+        stroke: colour(alike && index % (2 * DASHES.length) >= DASHES.length ? "faint" : series.tone),
+        dash: alike ? DASHES[index % DASHES.length].map((length) => length * devicePixelRatio) : undefined,
         fill: series.tone === "baseline" ? colour("baseline") : undefined,
         width: trend ? 1.5 : 1,
         points: { show: false, filter: trend ? isolatedPoints : undefined, size: 4, fill: colour(series.tone) },
         value: legend(index + 1, (y) => `${short(y)} ${chart.y_unit}`),
       })),
     ],
-    hooks: { draw: [drawMarks] },
+    hooks: { draw: [drawMarks, ...(alike && chart.series.length > 1 ? [nameLines] : [])] },
   };
+}
+
+// Each line is named at its end, the highest first, as far as there is room.
+function nameLines(plot) {
+  const { ctx, bbox, chart } = plot;
+  const px = devicePixelRatio;
+  const shown = chart.series.filter((_, index) => plot.series[index + 1].show);
+  const ends = shown.map(({ label, y }) => [plot.valToPos(y.findLast((value) => value != null), "y", true), label]);
+  let free = -Infinity;
+  ctx.save();
+  Object.assign(ctx, { font: `${11 * px}px system-ui`, textAlign: "right", textBaseline: "bottom", fillStyle: colour("ink") });
+  Object.assign(ctx, { strokeStyle: colour("card"), lineWidth: 3 * px });
+  ctx.setLineDash([]);
+  for (const [y, label] of ends.sort(([a], [b]) => a - b)) {
+    if (y < free) continue;
+    for (const paint of ["strokeText", "fillText"]) ctx[paint](label, bbox.left + bbox.width, y - 2 * px);
+    free = y + 12 * px;
+  }
+  ctx.restore();
 }
 
 // The index of the signal's greatest value between two frequencies, if there is any.
@@ -166,13 +192,13 @@ function mapOptions(chart) {
   };
 }
 
-const sizeOf = (element) => ({ width: element.clientWidth, height: 210 });
+const sizeOf = (element) => ({ width: element.clientWidth, height: element.dataset.chart === "waterfall" ? 320 : 210 });
 const resizer = new ResizeObserver((entries) => {
   for (const { target } of entries) plots.get(target)?.setSize(sizeOf(target));
 });
 
 function drawChart(element, chart) {
-  const layout = JSON.stringify(chart && [chart.series.map(({ label, tone }) => [label, tone]), chart.kind]);
+  const layout = JSON.stringify(chart && [chart.series.map(({ label, tone }) => [label, tone]), chart.kind, chart.x_unit, chart.y_unit]);
   let plot = plots.get(element);
   if (plot && plot.layout !== layout) {
     plot.destroy();
@@ -180,12 +206,16 @@ function drawChart(element, chart) {
     plot = undefined;
   }
   if (!chart) return;
-  const data = [chart.x, ...chart.series.map((series) => series.y)];
+  // uPlot draws nothing without a series, and a waterfall has none of its own.
+  const data = [chart.x, ...(chart.rows ? [chart.x] : chart.series.map((series) => series.y))];
   if (!plot) {
-    plot = new uPlot({ ...sizeOf(element), ...(chart.kind === "map" ? mapOptions : lineOptions)(chart) }, data, element);
+    const options = { map: mapOptions, waterfall: waterfallOptions }[chart.kind] ?? lineOptions;
+    plot = new uPlot({ ...sizeOf(element), ...options(chart) }, data, element);
     plots.set(element, plot);
     resizer.observe(element);
     if (chart.kind !== "map") enableZoom(element, plot);
+    element.parentNode.querySelector(".units").textContent = chart.x_unit && `: ${chart.y_unit} against ${chart.x_unit}`;
+    element.dispatchEvent(new Event("plotted", { bubbles: true }));
   }
   Object.assign(plot, { chart, layout });
   // New data must not undo the reader's zoom.

@@ -41,10 +41,12 @@ function keepFresh(part) {
   async function refresh() {
     clearTimeout(timer);
     const turn = ++latest;
-    const choices = Object.fromEntries(own("[data-choice]").flatMap(({ name, value }) => (value ? [[name, value]] : [])));
+    // The choice of a range sets two things: the axis and its top.
+    const pairs = ({ name, value }) => (name === "range" ? [...new URLSearchParams(value)] : value ? [[name, value]] : []);
+    const choices = Object.fromEntries(own("[data-choice]").flatMap(pairs));
     // A spectrum comes thinned, so zooming in asks for the detail.
-    const zoom = zooms.get(own("[data-chart=spectrum]")[0]);
-    if (zoom) [choices.low_hz, choices.top_hz] = zoom.map((hz) => Math.max(hz, 0));
+    const zoom = zooms.get(own("[data-chart=spectrum], [data-chart=waterfall]")[0]);
+    if (zoom) [choices.low, choices.top] = zoom.map((x) => Math.max(x, 0));
     const path = `${part.dataset.live}?${new URLSearchParams(choices)}`;
     const answer = await ask(path, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => ({ ok: false }));
     if (turn !== latest) return;
@@ -64,8 +66,8 @@ function keepFresh(part) {
 
   part.addEventListener("change", ({ target }) => {
     if (!own("[data-choice]").includes(target)) return;
-    // Another channel is shown at the same zoom, to be compared.
-    if (target.name !== "channel") for (const chart of own("[data-chart]")) zooms.delete(chart);
+    // Another channel or quantity is shown at the same zoom, to be compared.
+    if (!["channel", "quantity"].includes(target.name)) for (const chart of own("[data-chart]")) zooms.delete(chart);
     refresh();
   });
   part.addEventListener("zoom", refresh);
