@@ -22,3 +22,10 @@ ChannelOption = Annotated[
     list[str] | None,
     Option("--channel", help="A channel of the file: its name, its number from 0, or all. Repeatable."),
 ]
+SpeedOption = Annotated[
+    float | None, Option("--speed", metavar="RPM", help="The shaft's speed during the recording, within 3%.")
+]
+LoadOption = Annotated[
+    float | None,
+    Option("--load", metavar="N", help="The load during the recording, in the asset's own unit."),
+]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.errors import UserError
+from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Wiring
 from fsm3cal.signal.windows import Cutter
@@ -22,6 +23,7 @@ class Window(NamedTuple):
     """It carries on from the window before, with nothing lost between."""
     running: bool | None = None
     """What the asset's running channel says, if it has one."""
+    point: OperatingPoint = NOT_TOLD
 
     @property
     def seconds(self) -> float:
