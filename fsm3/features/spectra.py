@@ -41,8 +41,9 @@ def spectrum_of(centred: Tensor, taper: Tensor) -> Tensor:
 
 
 def power_of(spectrum: Tensor) -> Tensor:
-    squares = torch.view_as_real(spectrum).square()
-    return squares[..., 0] + squares[..., 1]
+    parts = torch.view_as_real(spectrum)
+    real, imaginary = parts[..., 0], parts[..., 1]
+    return (real * real).addcmul_(imaginary, imaginary)
 
 
 def usable_bins(power: Tensor) -> tuple[Tensor, Tensor]:

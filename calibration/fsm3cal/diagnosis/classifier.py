@@ -77,6 +77,7 @@ class Classifier:
             "shape_distance": np.log(distance + 0.5),
             # Where healthy running is the same, a fault must look more like itself.
             "same_running": terms["healthy"],
+            "told": np.isfinite(speeds_rpm[:, None] + self.prototypes.speeds_rpm).astype(np.float32),
             "slip": np.minimum(slip, 2),
             "lead": 0.0,
             # A lone fault has no cohort, and so its likeness is weighed otherwise.

@@ -22,16 +22,17 @@ from fsm3cal.diagnosis.spectrum import Spectrum
 from fsm3cal.training.fitting.features import RigFeatures
 from fsm3cal.training.trials import detection_trials
 
-COSTS = {"false": 6, "missed": 6, "false_new": 4, "missed_new": 1, "false_one": 1.5, "missed_one": 1}
+COSTS = {"false": 6, "missed": 6, "false_new": 4, "missed_new": 1, "false_one": 2, "missed_one": 1}
 """Of one verdict in each column. An error where the machine was enrolled is the worst."""
 BASE_QUANTILE = 0.98
 RIG_QUANTILE = 0.75
 """The base is this quantile over the rigs, so that one odd rig does not set it."""
 ALLOWANCE_EXPECTILE = 0.9
 BEYOND_COMPARISON = 100.0
-MARGIN = 1.7
+MARGIN = 1.85
 """Over the base. Only that of `shape`, which the faintest faults meet first, is searched."""
-PRIORS = np.array([0.05, 0.15, *[0.01] * (len(GAPS) - 1)])
+START = np.log([1, 1, *[2] * (len(GAPS) - 1)])
+PRIORS = np.array([0.05, 0.1, *[0.01] * (len(GAPS) - 1)])
 """How firmly the relative part, the shape's base and each gap's allowances are held where they start."""
 SHARPNESS = 6
 """Of the smooth count of errors by which the margins are searched."""
@@ -95,14 +96,9 @@ def fit_limits(samples: Sequence[Sample]) -> Limits:
         return np.log((excess / table.limits(whole.measured)[1]).max(axis=1) + 1e-3) * np.where(faulty, -1, 1)
 
     def loss(logs: np.ndarray) -> float:
-        return costs @ (1 + np.tanh(SHARPNESS / 2 * errors(logs))) / 2 + PRIORS @ logs**2
+        return costs @ (1 + np.tanh(SHARPNESS / 2 * errors(logs))) / 2 + PRIORS @ (logs - START) ** 2
 
-    best = minimize(
-        loss,
-        np.r_[0, 0, np.full(len(GAPS) - 1, 0.4)],
-        bounds=[(-2, 2)] * (1 + len(GAPS)),
-        options={"eps": 1e-3},
-    ).x
+    best = minimize(loss, START, bounds=[(-2, 2)] * len(START), options={"eps": 1e-3}).x
     left = errors(best)
     steepness = minimize_scalar(lambda each: whole.weights @ np.logaddexp(0, each * left), bounds=(1, 20)).x
     return limits_at(best, float(steepness))

@@ -19,7 +19,7 @@ from fsm3cal.verdict import HEALTHY
 
 WORTH = {"same": 1.5, "guess": 1.5, "again": 2.2, "same_one": 0.75, "named_lone": 0.45}
 """Of a right name, by the first column in which a window counts."""
-COSTS = {"same": 3, "guess": 3, "again": 5, "stranger": 1, "misnamed_one": 1, "misnamed_lone": 0.5}
+COSTS = {"same": 3, "guess": 3, "again": 7, "stranger": 1, "misnamed_one": 1, "misnamed_lone": 0.5}
 """Of a wrong one. The worst is to name a fault that comes back as another."""
 HOPELESS = 0.05
 """The share of windows that no model could judge rightly, which must not pull the fit towards them."""
