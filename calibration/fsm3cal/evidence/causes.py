@@ -1,6 +1,6 @@
 """The likely cause of abnormal vibration, by an analyst's rules. They need no enrolled fault.
 
-Only causes that real recordings bear out are offered: benchmarks/causes.py scores them.
+Only causes that real recordings bear out are offered: `benchmarks/causes.py` scores them.
 """
 
 from typing import Final, NamedTuple
