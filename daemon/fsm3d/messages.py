@@ -1,7 +1,7 @@
 """The MQTT payloads. The schemas in docs/schemas are generated from these types."""
 
 import secrets
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final, Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -15,7 +15,20 @@ ALL_CLEAR: Final[tuple[State, ...]] = ("healthy", "off")
 """The only states that another system may show as well. In any other, the monitor cannot vouch for that."""
 
 Kind = Literal["machine", "level", "sensor", "monitor"]
-MonitorCause = Literal["unfamiliar_regime", "long_stop", "storage", "bank", "overload", "engine", "outbox"]
+MonitorCause = Literal[
+    "unfamiliar_regime",
+    "long_stop",
+    "storage",
+    "bank",
+    "overload",
+    "engine",
+    "outbox",
+    "running",
+    "speed",
+    "load",
+    "untrained",
+    "orphaned_state",
+]
 Cause = Literal["machine", "level", "sensor", MonitorCause]
 EventName = Literal["raised", "updated", "escalated", "acknowledged", "shelved", "cleared"]
 
@@ -114,9 +127,18 @@ class SurveyStatus(Record):
     """The regimes found or what went wrong, once it has ended."""
 
 
+class InputTrouble(NamedTuple):
+    """Why an asset's `running`, `speed` or `load` cannot be used."""
+
+    kind: Literal["stale", "unreadable", "implausible", "standstill"]
+    text: str
+
+
 class MetricsMessage(Message):
     time: AwareDatetime
     verdict: Verdict = Field(description="The latest window's, before any debouncing.")
+    speed_rpm: float | None = Field(default=None, description="As told or measured. Null when unknown.")
+    load: float | None = Field(default=None, description="As told, in the plant's unit. Null when unknown.")
     levels: Levels | None = Field(description="Null where the signal cannot be trusted.")
     counters: Counters
     simulated: bool

@@ -92,9 +92,9 @@ class Subscriber:
         for message in self.messages[self._checked :]:
             self._checked += 1
             name = message.topic.rpartition("/")[2]
-            if name in ("alert", "state", "recent", "metrics", "reply"):
+            if message.payload and name in ("alert", "state", "recent", "metrics", "reply"):
                 _validator(name).validate(json.loads(message.payload))
-        return [json.loads(text) for text in self.texts(suffix)]
+        return [json.loads(text) for text in self.texts(suffix) if text]
 
     def events(self, **wanted):
         return [event for event in self.payloads("/alert") if wanted.items() <= event.items()]

@@ -37,16 +37,16 @@ def daemon_runs(settings: Settings) -> bool:
 
 
 def listen(ops: Operations, asset: str) -> Generator[Chunk, None, None]:
-    """The live signal, with a warning at the end if its source looks untrustworthy by then."""
-    trouble = None
+    """The live signal, with warnings at the end about an untrustworthy source or an unused input."""
+    warnings: list[str | None] = []
     try:
         with closing(ops.live.listen(asset)) as chunks:
             for chunk in chunks:
-                trouble = chunk.trouble
+                warnings = [chunk.trouble, *(each.text for each in chunk.input_troubles.values())]
                 yield chunk
     finally:
-        if trouble:
-            warn(trouble)
+        for warning in filter(None, warnings):
+            warn(warning)
 
 
 def operator() -> str:

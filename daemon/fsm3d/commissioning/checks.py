@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from fsm3.errors import UserError
+from fsm3cal.signal.wording import describe_points
 from fsm3d import clock
 from fsm3d.commissioning.listening import Judge, live_windows
 from fsm3d.config.loading import load_settings
@@ -59,6 +60,7 @@ def examine(config: Path | None, asset: str | None) -> Iterator[Check]:
         with connect(settings) as ops:
             status = ops.live.status()
             yield _check("permissions", _storage, settings, status)
+            yield _check("state", _ownership, status)
             yield _check("daemon", _daemon, status)
             yield _check("broker", _broker, settings.mqtt, status)
             yield _check("gpu", _gpu, settings, status)
@@ -96,6 +98,10 @@ def _storage(settings: Settings, status: Status) -> Finding:
     if free < LOW_DISK_BYTES:
         return "warning", f"{folder} has only {free / 1e6:.0f} MB free: make room, or lower capture_budget_mb"
     return "ok", f"{folder} is writable, with {free / 1e9:.1f} GB free"
+
+
+def _ownership(status: Status) -> Finding:
+    return ("failed", status.orphaned_state) if status.orphaned_state else ("ok", "all of it has an asset")
 
 
 def _daemon(status: Status) -> Finding:
@@ -146,7 +152,7 @@ def _bank(settings: Settings, name: str) -> Finding:
     bank = open_bank(settings, name)
     bank.database.verify()
     if not (healthy := bank.healthy()):
-        return "warning", "nothing healthy is enrolled, so nothing is judged: run `fsm3d enroll --healthy`"
+        return "failed", "nothing healthy is enrolled, so nothing is judged: run `fsm3d enroll --healthy`"
     seconds = sum(each.seconds for each in healthy)
     return "ok", f"{seconds:.0f} s of healthy signal; faults: {', '.join(bank.faults()) or 'none yet'}"
 
@@ -161,6 +167,8 @@ def _of_asset(ops: Operations, settings: Settings, name: str) -> Iterator[Check]
         return
     times, windows = zip(*heard, strict=True)
     yield _check("signal", _signal, ops, settings, name, windows, asset=name)
+    if inputs := settings.assets[name].inputs:
+        yield _check("inputs", _inputs, ops, name, list(inputs), windows[-1], asset=name)
     if is_device(settings.sources[settings.assets[name].source]):
         yield _check("rate", _rate, ops, name, times, windows, asset=name)
     else:
@@ -172,6 +180,18 @@ def _signal(ops: Operations, settings: Settings, name: str, windows: Sequence[Wi
         if verdict.state == "sensor_fault":
             return "failed", str(verdict.reason)
     return "ok", f"rms {', '.join(f'{level:.3g}' for level in windows[-1].samples.std(axis=1))} g"
+
+
+def _inputs(ops: Operations, name: str, wanted: Sequence[str], window: Window) -> Finding:
+    status = ops.live.asset_status(name)
+    if alerts := [alert.headline for alert in status.alerts if alert.cause in wanted and status.counters]:
+        return "failed", "; ".join(alerts)
+    if troubles := [each.text for each in window.troubles.values()]:
+        return "warning", "; ".join(troubles)
+    told = {"speed": window.point.speed_rpm, "load": window.point.load}
+    if awaited := [each for each in told if each in wanted and told[each] is None]:
+        return "warning", f"no {' or '.join(awaited)} has come yet: try again in a minute"
+    return "ok", describe_points([window.point]) or "`running` shows no trouble"
 
 
 def _rate(ops: Operations, name: str, times: Sequence[float], windows: Sequence[Window]) -> Finding:

@@ -26,7 +26,7 @@ def live_windows(ops: Operations, asset: str) -> Generator[Window, None, None]:
             scale = tuple(scale for _, scale in signal.wiring)
             arrived_s += signal.seconds
             for window in windower.push(Block(signal.arrays()[0], signal.rate_hz, scale, chunk.gap)):
-                yield window._replace(wiring=signal.wiring)
+                yield window._replace(wiring=signal.wiring, point=signal.point, troubles=chunk.input_troubles)
                 since, arrived_s = time.monotonic(), 0
             if (waited_s := time.monotonic() - since) > PATIENCE_S:
                 slow = wrong_rate(signal.rate_hz * arrived_s / waited_s, signal.rate_hz)
@@ -52,4 +52,4 @@ class Judge:
             return status.verdict
         if mismatch := self._asset.profile(window.rate_hz).mismatch(len(window.samples), window.wiring):
             return Verdict("sensor_fault", reason=mismatch)
-        return self._asset.diagnose(window.samples.T, window.rate_hz)[0]
+        return self._asset.diagnose(window.samples.T, window.rate_hz, *window.point)[0]

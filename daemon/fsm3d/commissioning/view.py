@@ -7,6 +7,8 @@ from rich.console import Group
 from rich.text import Text
 
 from fsm3cal.evidence.spectra import TINY_G, spectrum
+from fsm3cal.signal.operating_point import OperatingPoint
+from fsm3cal.signal.wording import describe_points
 from fsm3cal.verdict import ABNORMAL, Verdict
 from fsm3d.pipeline.windows import Window
 
@@ -58,6 +60,7 @@ class LiveView:
         verdict = self.verdict
         notes = [
             verdict.label or verdict.reason,
+            describe_points([OperatingPoint(verdict.speed_rpm, verdict.load)]),
             None if verdict.distance is None else f"distance {verdict.distance:.2f} (the limit is 1)",
             "a few samples clip" if verdict.clipped and verdict.state != "sensor_fault" else None,
             "run `fsm3d enroll --healthy`" if verdict.state == "untrained" else None,

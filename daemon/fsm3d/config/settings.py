@@ -2,23 +2,19 @@
 
 import socket
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import quote
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    StrictBool,
-    model_validator,
-)
+from pydantic import Field, StrictBool, model_validator
 
 from fsm3.errors import UserError
 from fsm3cal.evidence.machine import Machine
 from fsm3cal.signal.recording import MAX_CHANNELS
 from fsm3d.config.fleet import FleetSettings
+from fsm3d.config.inputs import InputName, InputSettings, QuantitySettings, RunningSettings, SpeedSettings
 from fsm3d.config.section import ConfigPath, Section
 from fsm3d.config.sources import SourceSettings
-from fsm3d.config.text import LinkBase, SparkplugId, Tags, Topic, TopicPrefix
+from fsm3d.config.text import LinkBase, SparkplugId, Tags, TopicPrefix
 from fsm3d.config.text import Name as Name
 from fsm3d.config.web import WebSettings, is_loopback
 
@@ -75,20 +71,6 @@ class SparkplugSettings(Section):
     edge_node: SparkplugId | None = Field(default=None, description="The edge node id. By default `node`.")
 
 
-class RunningSignal(Section):
-    topic: Topic | None = Field(
-        default=None, description="An MQTT topic with on/off, true/false or a number."
-    )
-    channel: NonNegativeInt | None = Field(default=None, description="Or a channel of the asset's source.")
-    above: float = Field(default=0.5, description="Running is a number, or a channel's RMS, above this.")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> "RunningSignal":
-        if (self.topic is None) == (self.channel is None):
-            raise ValueError("set either topic or channel")
-        return self
-
-
 class AssetSettings(Section):
     source: str = Field(description="The name of a source.")
     channels: list[Annotated[int, Field(ge=0, lt=MAX_CHANNELS)]] | None = Field(
@@ -98,9 +80,22 @@ class AssetSettings(Section):
     clear_after_s: float = Field(default=30, gt=0, description="Healthy running that clears it.")
     no_data_after_s: float = Field(default=5, ge=2, description="Silence that raises a sensor alert.")
     max_off_s: float = Field(default=WEEK_S, gt=0, description="A stop this long raises an advisory.")
-    running: RunningSignal | None = Field(default=None, description="What says that the machine runs.")
+    running: RunningSettings | None = Field(default=None, description="What says that the machine runs.")
+    speed: SpeedSettings | None = Field(default=None, description="What gives the first shaft's rpm.")
+    load: QuantitySettings | None = Field(default=None, description="What gives the load, in any unit.")
     machine: Machine = Field(default_factory=Machine, description="What is known of the machine.")
     tags: Tags = Field(default={}, description="Your own names and values, which go into each alert.")
+
+    @model_validator(mode="after")
+    def _keeps_inputs_apart(self) -> "AssetSettings":
+        for name in ("speed", "load"):
+            if (each := self.inputs.get(name)) and each.channel in (self.channels or ()):
+                raise ValueError(f"channel {each.channel} gives the {name}: take it out of channels")
+        return self
+
+    @property
+    def inputs(self) -> dict[InputName, InputSettings]:
+        return {name: each for name in get_args(InputName) if (each := getattr(self, name))}
 
 
 class Settings(Section):
@@ -138,8 +133,9 @@ class Settings(Section):
                     f"assets.{name}.source: there is no source {asset.source!r}: add [sources.{asset.source}]"
                     + (f", or use {' or '.join(self.sources)}" if self.sources else "")
                 )
-            if asset.running and asset.running.topic and not self.mqtt:
-                raise ValueError(f"assets.{name}.running.topic needs a broker: add [mqtt]")
+            for key, each in asset.inputs.items():
+                if each.topic and not self.mqtt:
+                    raise ValueError(f"assets.{name}.{key}.topic needs a broker: add [mqtt]")
         return self
 
     @model_validator(mode="after")

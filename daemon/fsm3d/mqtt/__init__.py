@@ -1,1 +1,1 @@
-"""Publishing to a broker, and the commands and running signals that come back from it."""
+"""Publishing to a broker, and the commands and plant's values that come back from it."""

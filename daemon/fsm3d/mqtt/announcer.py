@@ -54,6 +54,8 @@ class Announcer:
         metrics = MetricsMessage(
             time=clock.now(),
             verdict=latest.verdict,
+            speed_rpm=latest.verdict.speed_rpm,
+            load=latest.verdict.load,
             levels=latest.levels,
             counters=self._monitor.counters,
             simulated=self._simulated,

@@ -1,25 +1,16 @@
 """The daemon's own topics, put together on one link."""
 
-import logging
-from collections import defaultdict
-from functools import partial
-
-from paho.mqtt.client import MQTTMessage
-
 from fsm3d.config.settings import MqttSettings
 from fsm3d.mqtt import home_assistant
 from fsm3d.mqtt.announcer import VALID_FOR_S, Announcer
 from fsm3d.mqtt.commands import Commands
+from fsm3d.mqtt.inputs import TopicInputs
 from fsm3d.mqtt.link import Link
 from fsm3d.mqtt.outbox import OutboxPublisher
 from fsm3d.mqtt.packets import Publication, Subscription
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
-from fsm3d.pipeline.monitor import Monitor
-
-log = logging.getLogger(__name__)
-
-_WORDS = {b"on": True, b"true": True, b"running": True, b"off": False, b"false": False, b"stopped": False}
+from fsm3d.pipeline.orphans import departed_assets
 
 
 class Gateway:
@@ -31,8 +22,9 @@ class Gateway:
         link.will = lambda: Publication(f"{root}/status", b"offline", qos=1, retain=True)
         link.on_connect = publisher.resend
         publisher.retain(f"{root}/status", "online")
-        self._monitors = pipeline.monitors.values()
-        self._announcers = [Announcer(node, monitor, link, publisher, root) for monitor in self._monitors]
+        self._announcers = [
+            Announcer(node, monitor, link, publisher, root) for monitor in pipeline.monitors.values()
+        ]
         if settings.commands:
             link.subscriptions.append(Commands(link, operations, settings.commands).subscription(root))
         if settings.home_assistant:
@@ -41,12 +33,13 @@ class Gateway:
             ):
                 publisher.retain(topic, payload)
             link.subscriptions.append(Subscription(home_assistant.BIRTH_TOPIC, lambda _: publisher.resend()))
-        by_topic = defaultdict(list)
-        for monitor in self._monitors:
-            if monitor.settings.running and monitor.settings.running.topic:
-                by_topic[monitor.settings.running.topic].append(monitor)
-        for topic, monitors in by_topic.items():
-            link.subscriptions.append(Subscription(topic, partial(_hear_running, monitors)))
+        for name in departed_assets(node):
+            discovery = (
+                [home_assistant.discovery_topic(node.settings.node, name)] if settings.home_assistant else []
+            )
+            for topic in (f"{root}/{name}/state", f"{root}/{name}/recent", *discovery):
+                publisher.retain(topic, "")  # An empty payload removes a retained one.
+        self._inputs = TopicInputs(link, pipeline.inputs)
 
     def start(self) -> None:
         self._publisher.start()
@@ -63,19 +56,4 @@ class Gateway:
     def announce(self) -> None:
         for announcer in self._announcers:
             announcer.announce()
-        if not self.link.connected:  # A stale "stopped" would blind the monitor.
-            for monitor in self._monitors:
-                monitor.running = None
-
-
-def _hear_running(monitors: list[Monitor], message: MQTTMessage) -> None:
-    """What cannot be read leaves the vibration's own level to decide."""
-    word = bytes(message.payload).strip(b' \r\n"').lower()
-    for monitor in monitors:
-        assert monitor.settings.running
-        try:
-            monitor.running = _WORDS[word] if word in _WORDS else float(word) > monitor.settings.running.above
-        except ValueError:
-            if monitor.running is not None:
-                log.warning("%s: %r is not on, off or a number", message.topic, word[:40])
-            monitor.running = None
+        self._inputs.forget_if_disconnected()

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fsm3.errors import UserError
-from fsm3d.config.settings import AssetSettings
 from fsm3d.config.sources import SourceSettings, is_device
+from fsm3d.pipeline.inputs import Inputs
 from fsm3d.pipeline.windows import Window, Windower
 from fsm3d.sources.block import Block
 from fsm3d.sources.reader import Health, Reader
@@ -27,10 +27,10 @@ LISTENER_POLL_S = 0.5
 class Inbox:
     """An asset's windows, waiting to be judged. When it is full the oldest goes, and is counted."""
 
-    def __init__(self, asset: AssetSettings) -> None:
+    def __init__(self, inputs: Inputs) -> None:
         self.dropped = 0
         self.problem: str | None = None
-        self._asset = asset
+        self._inputs = inputs
         self._lock = threading.Lock()
         self._windows: deque[Window] = deque()
 
@@ -44,7 +44,7 @@ class Inbox:
 
     def put(self, source_window: Window) -> None:
         try:
-            window, self.problem = source_window.for_asset(self._asset), None
+            window, self.problem = self._inputs.window_of(source_window), None
         except UserError as error:
             self.problem = str(error)
             return

@@ -11,6 +11,7 @@ from fsm3cal.diagnosis.embedding import same_rate
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
+from fsm3cal.diagnosis.regime_names import regime_names
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL
 from fsm3d.history.cases import RegimeKey
@@ -34,6 +35,10 @@ class Fit:
     trouble: tuple[Severity, str] | None
     memory: Memory
     """It belongs to the fit because features compare only at one rate."""
+
+    @cached_property
+    def regime_names(self) -> dict[str, str]:
+        return regime_names(self.profile)
 
     @cached_property
     def unwired(self) -> list[int]:
@@ -103,7 +108,9 @@ def _relocate_alert(node: NodeState, name: str, profile: Profile, model_is_new: 
         return
     try:
         signal = node.captures.signal(case.alert.id, only_abnormal=True)
-        verdicts = [each for piece in signal.arrays() for each in asset.diagnose(piece, signal.rate_hz)]
+        verdicts = [
+            each for piece in signal.arrays() for each in asset.diagnose(piece, signal.rate_hz, *signal.point)
+        ]
     except UserError:
         return
     places = case.places | {Counter(map(RegimeKey.of, verdicts)).most_common(1)[0][0]}

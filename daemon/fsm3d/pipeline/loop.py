@@ -13,6 +13,7 @@ from fsm3d.node import NodeState
 from fsm3d.pipeline.background import BackgroundWorker
 from fsm3d.pipeline.feed import Feed
 from fsm3d.pipeline.monitor import Monitor, Work
+from fsm3d.pipeline.orphans import orphaned_state
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Pipeline:
             name: Monitor(node, name, self._feeds[asset.source], self._worker)
             for name, asset in settings.assets.items()
         }
+        self.inputs = [each for monitor in self.monitors.values() for each in monitor.inputs.each]
         self._ticked_at = self._kept_up_at = self._drift_saved_at = time.monotonic()
         self._lost_events = node.alert_log.outbox()[1]
 
@@ -102,8 +104,10 @@ class Pipeline:
         waiting, lost = self._node.alert_log.outbox()
         if not waiting:
             self._lost_events = lost
+        orphans = orphaned_state(self._node)
         for monitor in self.monitors.values():
             monitor.refit()  # Another process may have changed the bank.
+            monitor.report_neglect(orphans)
             monitor.report("outbox", "warning", OUTBOX_FULL if lost > self._lost_events else None)
         if time.monotonic() - self._drift_saved_at >= SAVE_DRIFT_S:
             self._drift_saved_at = time.monotonic()

@@ -13,7 +13,6 @@ import numpy as np
 from fsm3.errors import UserError
 from fsm3cal.diagnosis.assess import Assessment, Batch
 from fsm3cal.evidence.types import Levels, Severity
-from fsm3cal.signal.operating_point import NOT_TOLD
 from fsm3cal.signal.recording import Floats
 from fsm3cal.storage.database import StorageError
 from fsm3cal.verdict import HEALTHY, Verdict
@@ -26,6 +25,8 @@ from fsm3d.pipeline.captures import CaptureWriter
 from fsm3d.pipeline.drift import save_drift
 from fsm3d.pipeline.feed import Feed, Inbox
 from fsm3d.pipeline.fitting import Fit, fit
+from fsm3d.pipeline.input_watch import InputWatch
+from fsm3d.pipeline.inputs import Inputs
 from fsm3d.pipeline.pretrigger import PreTriggerBuffer, Reel
 from fsm3d.pipeline.survey_job import SurveyJob
 from fsm3d.pipeline.windows import Window
@@ -35,6 +36,8 @@ log = logging.getLogger(__name__)
 OVERLOAD_CLEARS_S = 60
 OVERLOAD = "this box cannot keep up, and skips some signal: watch fewer channels, or lower the rate"
 QUIET_WHILE_RUNNING = "the machine is running but the sensor is quiet: check that it is still mounted"
+TIME_TO_ENROL_S = 60
+UNTRAINED = "nothing healthy is enrolled, so no fault can be seen: run `fsm3d enroll --healthy`"
 NO_WINDOW = "no second of signal arrives unbroken: check the source's rate and cable"
 
 
@@ -55,8 +58,9 @@ class Work(NamedTuple):
 
     @property
     def batch(self) -> Batch:
-        arrays = [window.samples for window in self.windows]
-        windows, points = np.stack(arrays) if arrays[1:] else arrays[0][None], [NOT_TOLD] * len(arrays)
+        arrays = [window.samples if window.tracked is None else window.tracked for window in self.windows]
+        windows = np.stack(arrays) if arrays[1:] else arrays[0][None]
+        points = [window.point for window in self.windows]
         return Batch(self.fit.profile, windows, self.fit.rate_hz, points, self.fit.memory)
 
 
@@ -69,16 +73,17 @@ class Monitor:
         self.survey = SurveyJob(node, name, worker, self.refit)
         self.latest: Latest | None = None
         self.fit: Fit | None = None
-        self.running: bool | None = None
-        """What the asset's running topic says."""
+        self.inputs = Inputs(self.settings)
         self.failure: str | None = None
         self._node = node
         self._worker = worker
-        self._inbox = Inbox(self.settings)
+        self._inbox = Inbox(self.inputs)
+        self._input_watch = InputWatch(self.settings, self.alerts.snapshot()[1])
         self._pretrigger = PreTriggerBuffer(self.settings.raise_after_s, self._keep)
         self._captures = CaptureWriter(node.captures, worker)
         self._analysis = Analysis(node, name, worker)
         self._fitting = threading.Lock()
+        self._trained_at = time.monotonic()
         self._judged = 0
         self._dropped = 0
         self._calm_s = float(OVERLOAD_CLEARS_S)
@@ -103,6 +108,7 @@ class Monitor:
                 return
             self.save_drift()
             self.fit = after = fit(self._node, self.name, rate_hz)
+            self.inputs.expect_speeds(each.speed_rpm for each in after.profile.healthy())
             known = {each.id for each in (before or after).profile.healthy()}
             if any(each.id not in known for each in after.profile.healthy()):
                 self.alerts.apply(lambda machine: machine.regime_enrolled())
@@ -128,11 +134,13 @@ class Monitor:
         for window, judged, features, indicators in zip(
             work.windows, assessment.verdicts, *assessment.embedded, strict=True
         ):
-            verdict = _with_running_signal(judged, self.running if window.running is None else window.running)
+            verdict = _with_running_signal(judged, window.running)
             if verdict.state == "sensor_fault":
                 self._distrust(window, verdict)
             else:
                 self._observe(window, verdict, work.fit, indicators)
+                for name, advisory in self._input_watch.observe(window, verdict).items():
+                    self.report(name, "advisory", advisory)
                 self.survey.add(window, verdict, features, indicators, work.fit.profile.rate_hz)
         self.failure = None
 
@@ -144,6 +152,15 @@ class Monitor:
         self._calm_s = self._calm_s + elapsed_s if self._inbox.dropped == self._dropped else 0.0
         self._dropped = self._inbox.dropped
         self.report("overload", "warning", OVERLOAD if self._calm_s < OVERLOAD_CLEARS_S else None)
+
+    def report_neglect(self, orphaned_state: str | None) -> None:
+        """Someone who is just enrolling an asset needs no advisory. One who renamed it does, at once."""
+        self.report("orphaned_state", "advisory", orphaned_state)
+        if self.fit and (self.fit.profile.site or self.fit.revision is None):
+            self._trained_at = time.monotonic()
+            self.report("untrained", "advisory", None)
+        elif self.fit and (orphaned_state or time.monotonic() - self._trained_at > TIME_TO_ENROL_S):
+            self.report("untrained", "advisory", UNTRAINED)
 
     def report(self, cause: MonitorCause, severity: Severity, trouble: str | None) -> None:
         """Only news reaches the alert manager, so what an operator clears stays cleared until it changes."""
@@ -204,7 +221,7 @@ class Monitor:
 
 def _with_running_signal(verdict: Verdict, running: bool | None) -> Verdict:
     if running is False and verdict.state != "sensor_fault":
-        return Verdict("off")
+        return Verdict("off", speed_rpm=verdict.speed_rpm, load=verdict.load)
     if running and verdict.state == "off":
         return replace(verdict, state="sensor_fault", reason=QUIET_WHILE_RUNNING)
     return verdict

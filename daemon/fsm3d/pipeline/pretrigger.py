@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from itertools import groupby
 
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import ABNORMAL, Verdict
@@ -12,6 +11,8 @@ from fsm3d.pipeline.windows import Window, joined
 
 BEFORE_S = (10, 30)
 AFTER_WINDOWS = 5
+SAME_POINT_WITHIN = (0.03, 0.1)
+"""In speed, and in load."""
 
 Reel = list[tuple[bool, Window]]
 """Windows in order, each with whether it was abnormal."""
@@ -43,8 +44,21 @@ class PreTriggerBuffer:
 
 
 def runs_of(reel: Reel) -> list[tuple[bool, Signal]]:
-    groups = groupby(reel, key=lambda entry: (entry[0], entry[1].rate_hz, entry[1].wiring))
+    """Each run is all abnormal or not at all, and has one speed and load."""
+    runs: list[tuple[bool, list[Window]]] = []
+    for abnormal, window in reel:
+        if runs and runs[-1][0] == abnormal and _alike(runs[-1][1][0], window):
+            runs[-1][1].append(window)
+        else:
+            runs.append((abnormal, [window]))
     return [
-        (abnormal, Signal.of(joined([window for _, window in group]), rate_hz, wiring))
-        for (abnormal, rate_hz, wiring), group in groups
+        (abnormal, Signal.of(joined(run), run[0].rate_hz, run[0].wiring, run[0].point))
+        for abnormal, run in runs
     ]
+
+
+def _alike(first: Window, later: Window) -> bool:
+    return (first.rate_hz, first.wiring) == (later.rate_hz, later.wiring) and all(
+        a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=within))
+        for a, b, within in zip(first.point, later.point, SAME_POINT_WITHIN, strict=True)
+    )

@@ -1,6 +1,6 @@
 """Cuts a source's blocks into windows, and picks out each asset's channels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Wiring
 from fsm3cal.signal.windows import Cutter
+from fsm3d.config.inputs import InputName
 from fsm3d.config.settings import AssetSettings
+from fsm3d.messages import InputTrouble
 from fsm3d.sources.block import Block
 
 
@@ -22,33 +24,27 @@ class Window(NamedTuple):
     follows: bool
     """It carries on from the window before, with nothing lost between."""
     running: bool | None = None
-    """What the asset's running channel says, if it has one."""
+    """What the asset's `running` says, if it has one."""
     point: OperatingPoint = NOT_TOLD
+    troubles: Mapping[InputName, InputTrouble] = {}
+    tracked: Floats | None = None
+    """The samples at even steps of the shaft's angle, if a tachometer shows that the speed changed."""
 
     @property
     def seconds(self) -> float:
         """The stream time that it adds."""
         return self.samples.shape[1] / self.rate_hz
 
-    def for_asset(self, asset: AssetSettings) -> "Window":
-        channels = channels_of(asset, len(self.wiring))
-        running = None
-        if asset.running and asset.running.channel is not None:
-            level = np.linalg.norm(self.samples[asset.running.channel]) / np.sqrt(self.samples.shape[1])
-            running = bool(level > asset.running.above)
-        wiring = tuple(self.wiring[channel] for channel in channels)
-        return Window(self.samples[channels], self.rate_hz, wiring, self.follows, running)
-
 
 def channels_of(asset: AssetSettings, available: int) -> list[int]:
     """The source's channels that carry this asset's vibration."""
-    running = [asset.running.channel] if asset.running and asset.running.channel is not None else []
-    channels = asset.channels or [channel for channel in range(available) if channel not in running]
-    wanted = max(channels + running) if channels else available
+    inputs = [each.channel for each in asset.inputs.values() if each.channel is not None]
+    channels = asset.channels or [channel for channel in range(available) if channel not in inputs]
+    wanted = max(channels + inputs) if channels else available
     if wanted >= available:
         raise UserError(
             f"the asset needs channel {wanted}, but source {asset.source} has only 0 to {available - 1}: "
-            "correct `channels`"
+            "correct `channels`, or the `channel` of its running, speed or load"
         )
     return channels
 

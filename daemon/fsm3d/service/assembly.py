@@ -11,6 +11,7 @@ from fsm3d.mqtt.link import Link
 from fsm3d.node import NodeState
 from fsm3d.operations import Operations
 from fsm3d.pipeline.loop import Pipeline
+from fsm3d.pipeline.polling import pollers_of
 
 
 class Part(Protocol):
@@ -35,7 +36,7 @@ class Service:
         self.pipeline = context.pipeline = Pipeline(context.node)
         self._publishers = _publishers(self.operations, self.pipeline)
         context.links = [publisher.link for publisher in self._publishers]
-        self._parts: list[Part] = [*self._publishers, self.pipeline]
+        self._parts: list[Part] = [*self._publishers, *pollers_of(self.pipeline.inputs), self.pipeline]
         if settings.web:
             from fsm3d.web.server import WebServer
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from fsm3cal.signal.windows import cut, windows_of
 from fsm3d.config.settings import AssetSettings
 from fsm3d.pipeline.feed import QUEUED_WINDOWS, Inbox
+from fsm3d.pipeline.inputs import Inputs
 from fsm3d.pipeline.windows import Windower, joined
 from fsm3d.sources.block import Block
 
@@ -49,7 +50,7 @@ def test_no_window_spans_a_gap():
 
 
 def test_a_full_inbox_drops_its_oldest_windows_and_counts_them():
-    inbox = Inbox(AssetSettings(source="daq", channels=[1]))
+    inbox = Inbox(Inputs(AssetSettings(source="daq", channels=[1])))
     samples = np.arange(2 * 200 * (QUEUED_WINDOWS + 3), dtype=np.float32).reshape(-1, 2)
     for window in Windower().push(block(samples)):
         inbox.put(window)
@@ -58,6 +59,6 @@ def test_a_full_inbox_drops_its_oldest_windows_and_counts_them():
 
 
 def test_a_channel_that_the_source_lacks_is_named():
-    inbox = Inbox(AssetSettings(source="daq", channels=[2]))
+    inbox = Inbox(Inputs(AssetSettings(source="daq", channels=[2])))
     inbox.put(Windower().push(block(RAMP))[0])
     assert (len(inbox), "needs channel 2" in inbox.problem) == (0, True)

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command()
 def doctor(asset: AssetOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Check the configuration, permissions, signal, rate, bank, broker, clock and GPU."""
+    """Check the configuration, permissions, signal, rate, speed, load, bank, broker, clock and GPU."""
     from fsm3d.commissioning.checks import examine
 
     checks = []

@@ -36,8 +36,12 @@ def _show(report: Status) -> None:
         print(f"broker: {mqtt.problem or 'connected'}; {mqtt.outbox} events waiting{lost}")
         for warning in mqtt.warnings:
             print(f"broker: {warning}")
+    if report.orphaned_state:
+        print(report.orphaned_state)
     print()
-    print_table(["asset", "state", "rms (g)", "distance", "note"], map(_row, report.assets))
+    print_table(
+        ["asset", "state", "rpm", "load", "rms (g)", "distance", "regime", "note"], map(_row, report.assets)
+    )
     for asset in report.assets:
         for alert in asset.alerts:
             print(f"{asset.name}: {alert.severity} {alert.kind} alert {alert.id}: {alert.headline}")
@@ -57,7 +61,10 @@ def _row(asset: AssetStatus) -> list[object]:
     return [
         asset.name,
         asset.state,
+        f"{asset.speed_rpm:,.0f}" if fresh and asset.speed_rpm else None,
+        asset.load if fresh else None,
         asset.levels.rms_g if fresh and asset.levels else None,
         None if distance is None else f"{distance:.2f}",
+        asset.regime if fresh else None,
         "; ".join(filter(None, notes)) or None,
     ]

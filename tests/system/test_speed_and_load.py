@@ -1,0 +1,61 @@
+"""A variable-speed gearbox, with its speed and load told by the plant."""
+
+from fsm3d.node import open_bank
+from support.broker import wait_for
+from support.daemon import script
+
+RATE_HZ = 66_670
+FULL_SCALE_G = 500
+LOADS = {"low": 40, "high": 80}
+CONDITIONS = [(hz, load) for hz in (30, 35, 40, 45, 50) for load in LOADS]
+
+
+def test_a_tachometer_tells_the_speed_of_verdicts_and_live_enrolments(data, box, broker):
+    heard = broker.start().subscribe()
+    source = {"kind": "replay", "path": str(data / "phm_tachometer/healthy_30hz.flac"), "loop": True}
+    told = {"speed": {"channel": 1, "pulses_per_turn": 10}, "load": {"topic": "plc/amps", "field": "v"}}
+    heard.client.publish("plc/amps", '{"v": 55}', retain=True)
+    box.configure(
+        source | {"unit": "500g", "channels": ["all"], "speed": 3}, broker=broker, asset=told
+    ).start()
+    assert box.json("enroll", "--healthy", "--seconds", 6)["channels"] == 1
+    [enrolment] = open_bank(box.settings, "gearbox").healthy()
+    assert (round(enrolment.speed_rpm / 60, 1), enrolment.load) == (29.9, 55)
+    heard.wait_state("healthy")
+    assert "1,800 rpm, load 55" in box.run("status").stdout
+    assert round(heard.payloads("/metrics")[-1]["speed_rpm"] / 60, 1) == 29.9
+
+    heard.client.publish("plc/amps", "offline")
+    advisory = heard.wait_event(cause="load", event="raised", severity="advisory", kind="monitor")
+    assert "`load` from topic plc/amps" in advisory["reason"]
+    assert heard.payloads("/metrics")[-1]["load"] is None
+    assert "failed  inputs of gearbox: `load`" in box.run("doctor", ok=False).stdout
+    heard.client.publish("plc/amps", '{"v": 55}')
+    heard.wait_event(cause="load", event="cleared")
+    box.stop()
+
+
+def test_a_renamed_asset_is_not_left_untrained_in_silence(box, broker):
+    heard = broker.start().subscribe()
+    source, mqtt = script(("chipped_tooth", 1)), {"home_assistant": True}
+    box.configure(source, broker=broker, mqtt=mqtt).teach("healthy").start()
+    hidden = heard.wait_event(kind="machine")["id"]
+    box.configure(source, broker=broker, mqtt=mqtt, assets={"drive": {"source": "daq"}})
+    box.process.send_signal(1)
+    reason = heard.wait_event(asset="drive", cause="orphaned_state", severity="advisory")["reason"]
+    assert "assets/gearbox" in reason
+    assert hidden in reason
+    heard.wait_event(asset="drive", cause="untrained", severity="advisory")
+    report = box.run("doctor", ok=False).stdout
+    assert "failed  state" in report
+    assert "failed  bank of drive" in report
+    late = broker.subscribe()
+    late.wait_windows(2, "drive")
+    assert late.texts("/drive/state")
+    assert [each.topic for each in late.messages if "gearbox" in each.topic] == []
+
+    box.configure(source, broker=broker, mqtt=mqtt)
+    box.process.send_signal(1)
+    wait_for(lambda: box.json("status")["orphaned_state"] is None)
+    assert box.json("status")["assets"][0]["alerts"][0]["id"] == hidden
+    box.stop()
