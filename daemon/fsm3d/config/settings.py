@@ -2,7 +2,7 @@
 
 import socket
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import quote
 
 from pydantic import Field, StrictBool, model_validator
@@ -85,6 +85,18 @@ class AssetSettings(Section):
     load: QuantitySettings | None = Field(default=None, description="What gives the load, in any unit.")
     machine: Machine = Field(default_factory=Machine, description="What is known of the machine.")
     tags: Tags = Field(default={}, description="Your own names and values, which go into each alert.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hands_channel_names_to_the_machine(cls, table: Any) -> Any:
+        """They may stand beside `channels`, where people look for them."""
+        if not (isinstance(table, dict) and "channel_names" in table):
+            return table
+        table = dict(table)
+        names, machine = table.pop("channel_names"), table.get("machine", {})
+        if not isinstance(machine, dict) or "channel_names" in machine:
+            raise ValueError("give channel_names once: here, or in a table `machine`")
+        return table | {"machine": machine | {"channel_names": names}}
 
     @model_validator(mode="after")
     def _keeps_inputs_apart(self) -> "AssetSettings":

@@ -15,8 +15,8 @@ EVEN_WITHIN = 0.3
 MIN_EVEN_SHARE = 0.9
 PULSES_PER_DEGREE = 4
 MAX_DEGREE = 3
-STEADY_WITHIN = 0.005
-"""A smaller change of speed within a window smears no line that the diagnosis resolves."""
+STEADY_WITHIN = 0.001
+"""A window whose speed changes by less is left as it is."""
 OVERSAMPLING = 2
 
 

@@ -113,3 +113,8 @@ def test_a_password_in_the_file_is_refused_and_not_shown(tmp_path):
 def test_alerts_link_to_the_page_only_where_subscribers_could_open_it(tmp_path, broker, web, link):
     text = GOOD.replace("port = 1883", f'host = "{broker}"') + f'[web]\ntoken_file = "token"\n{web}'
     assert load(tmp_path, text).page_link() == link
+
+
+def test_channel_names_may_stand_beside_the_channels_or_in_the_machine(tmp_path):
+    names = 'channel_names = ["drive end"]\n'
+    assert load(tmp_path, GOOD + names) == load(tmp_path, f"{GOOD}machine.{names}") != load(tmp_path, GOOD)

@@ -7,10 +7,14 @@ import pytest
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from fsm3.errors import UserError
+from fsm3cal.signal.operating_point import OperatingPoint
+from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import Verdict
 from fsm3d.config.settings import AssetSettings
 from fsm3d.demo.broker import free_port
 from fsm3d.mqtt.inputs import read_payload
+from fsm3d.operations.live import Chunk, capture
 from fsm3d.pipeline.input_watch import InputWatch
 from fsm3d.pipeline.inputs import Inputs
 from fsm3d.pipeline.polling import pollers_of
@@ -121,6 +125,16 @@ def test_an_advisory_needs_lasting_trouble_on_a_running_machine_and_keeps_its_te
     )
     assert len(set(play("healthy", range(60_000, 60_020)))) == 2
     assert [bool(each) for each in play("healthy", [1500] * 30)[-2:]] == [True, False]
+
+
+def test_a_live_enrolment_has_the_median_point_and_needs_a_steady_speed():
+    def point_of(*speeds):
+        signals = (Signal.of([TIME], RATE, point=OperatingPoint(rpm, 40)) for rpm in speeds)
+        return capture((Chunk(signal=each, gap=False) for each in signals), len(speeds)).point
+
+    assert point_of(None, 1490, 1500, 1510) == (1500, 40)
+    with pytest.raises(UserError, match="between 1,500 and 1,800 rpm"):
+        point_of(1500, 1500, 1800, 1800)
 
 
 def test_a_capture_is_split_where_the_speed_changes():
