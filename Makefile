@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FSM3D_DATA ?= ../shared/data
-BENCHMARKS := diagnose daemon paper_network training serial_text cuda interfaces page backup fleet false_alarms
+BENCHMARKS := diagnose daemon paper_network training serial_text cuda interfaces page evidence causes growth backup fleet false_alarms
 SYSTEM_PACKAGES := mosquitto libportaudio2 chromium systemd systemd-container gcc git
 
 .PHONY: demo test lint soak bench docs weights accuracy minimums system

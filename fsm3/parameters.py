@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-SCORES: Final = ("shape", "rise", "fall", "level", "tone", "ringing")
+SCORES: Final = ("shape", "rise", "fall", "tone", "ringing")
 """The detector's measures of a change from healthy."""
-GAPS: Final = ("faster", "slower", "between", "load", "unknown_load", "lost_tones", "changing")
+GAPS: Final = ("faster", "slower", "between", "load", "unknown_load", "changing")
 """The ways in which an operating point can lie off the enrolled ones."""
 RANKING: Final = ("shape", "shape_distance", "floor", "resonances", "lines", "tones", "envelope")
 """The likenesses by which the classifier picks the nearest fault."""
@@ -17,7 +17,6 @@ REJECTION: Final = (
     "own_resonances",
     "own_tonal",
     "same_running",
-    "told",
     "slip",
     "lead",
     "lone",
@@ -45,14 +44,14 @@ class Settings:
     """The share of its tones that a machine must lose before its speed is doubted. Noise takes fewer."""
     tones_moved: float = 0.11
     """The share that must have moved together to measure a change of speed. Chance aligns fewer."""
+    tones_tracked: float = 0.4
+    """The likeness of tones above which a measured speed is sure enough to align a fault by."""
     tone_weight: float = 2.0
     """Of the tones against the floor, in choosing the nearest healthy running: a fault moves them less."""
     noise_peaks: float = 3.5
     """How far above the noise a line must stand to count as a new tone. Passing knocks reach less."""
     alike: float = 2.0
     """Two floors belong to the same running if they differ by less than this many times what noise does."""
-    aliasing_factor: float = 3.0
-    """Widens the floor's limits on a sensor so slow that its floor is made of aliased tones, which wander."""
     enough_enrolments: float = 4.0
     """After so many healthy enrolments, half as much is put down to a load that none of them saw."""
     drift_rate: float = 0.4
@@ -72,7 +71,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Limits:
+class DetectorLimits:
     """Fitted. A score may exceed its usual value by its `base`, plus each gap times its allowance."""
 
     base: dict[str, float]
@@ -96,7 +95,7 @@ class Weights:
 
 @dataclass(frozen=True)
 class Parameters:
-    limits: Limits
+    limits: DetectorLimits
     weights: Weights
     settings: Settings = field(default_factory=Settings)
 
@@ -106,7 +105,7 @@ class Parameters:
         limits, weights = saved["limits"], saved["weights"]
         allowances = {gap: _numbers(limits["allowances"][gap], SCORES) for gap in GAPS}
         return cls(
-            Limits(
+            DetectorLimits(
                 _numbers(limits["base"], SCORES),
                 float(limits["relative"]),
                 allowances,
@@ -128,7 +127,7 @@ def _numbers(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, float]:
 
 
 UNFITTED: Final = Parameters(
-    Limits(dict.fromkeys(SCORES, 1.0), 0.0, {gap: dict.fromkeys(SCORES, 1.0) for gap in GAPS}, 1.0),
+    DetectorLimits(dict.fromkeys(SCORES, 1.0), 0.0, {gap: dict.fromkeys(SCORES, 1.0) for gap in GAPS}, 1.0),
     Weights(dict.fromkeys(RANKING, 1.0), dict.fromkeys(REJECTION, 0.0), 0.0),
 )
 """Where fitting starts, so that a model owes nothing to recordings that it was fitted without."""

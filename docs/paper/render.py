@@ -9,12 +9,12 @@ from typing import Any
 
 from fsm3.reproduce.methods import METHODS
 from fsm3.reproduce.scenarios import TABLES, TIMINGS
-from fsm3.reproduce.tables import Run, plan
+from fsm3.reproduce.tables import CellRun, plan
 
 RESULTS = Path(__file__).with_name("results.jsonl")
 PAGE = Path(__file__).parents[1] / "paper.md"
 
-Results = dict[Run, dict[str, Any]]
+Results = dict[CellRun, dict[str, Any]]
 
 
 def read_results() -> Results:
@@ -56,7 +56,7 @@ def table_of(results: Results, table: int) -> str:
         if row := row_of(results, table, name):
             budgets = [each["budget"] for each in row]
             budget = budgets[0] if len(set(budgets)) == 1 else f"paper in {budgets.count('paper')} cells"
-            entries = [entry(results.get(Run(table, cell, name))) for cell in TABLES[table]]
+            entries = [entry(results.get(CellRun(table, cell, name))) for cell in TABLES[table]]
             rows.append(
                 [method.title, budget, *entries, *([] if table == TIMINGS else [beside(*means(row))])]
             )

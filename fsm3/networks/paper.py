@@ -44,7 +44,7 @@ def _halve(x: Tensor) -> Tensor:
     return torch.maximum(x[:, :, :, :-1:2], x[:, :, :, 1::2])
 
 
-class Extractor(nn.Module):
+class PaperExtractor(nn.Module):
     """Convolutions 1 to 5: (batch, samples) -> (batch, time, 64)."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class Extractor(nn.Module):
         return self.layers(rows.unsqueeze(0).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).squeeze(0)
 
 
-class Embedding(nn.Module):
+class PaperEmbedding(nn.Module):
     """Convolutions 6 and 7 and the fully connected layer: (batch, time, 64) -> (batch, 100)."""
 
     def __init__(self, time: int) -> None:
@@ -83,8 +83,8 @@ class PaperNetwork(nn.Module):
     def __init__(self, samples: int = BEARING_SAMPLES) -> None:
         super().__init__()
         self.samples = samples
-        self.extractor = Extractor()
-        self.embedding = Embedding(((samples - _KERNEL) // _STRIDE + 1) >> _POOLINGS)
+        self.extractor = PaperExtractor()
+        self.embedding = PaperEmbedding(((samples - _KERNEL) // _STRIDE + 1) >> _POOLINGS)
 
     def frames(self, windows: Tensor) -> Tensor:
         """Cover each window with the fewest frames: (batch, n) -> (batch, frames, samples).

@@ -24,7 +24,7 @@ def spectral_inputs(windows: Tensor) -> Tensor:
     return bands(*usable_bins(power_of(spectrum_of(centred, hann_taper(windows.size(1)).to(windows.device)))))
 
 
-class Extractor(nn.Module):
+class SpectralExtractor(nn.Module):
     """(batch, 2, BANDS) -> (batch, 13, BANDS): level, tonal, detail and trend, then the learnt filters."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Extractor(nn.Module):
         return torch.cat([level, gainless, self.filters(gainless).relu()], dim=1)
 
 
-class Embedding(nn.Module):
+class SpectralEmbedding(nn.Module):
     """(batch, 13, BANDS) -> (batch, 4 × BANDS)."""
 
     def __init__(self) -> None:
@@ -66,8 +66,8 @@ class SpectralNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.extractor = Extractor()
-        self.embedding = Embedding()
+        self.extractor = SpectralExtractor()
+        self.embedding = SpectralEmbedding()
 
     def forward(self, spectra: Tensor) -> Tensor:
         return self.embedding(self.extractor(spectra))

@@ -12,7 +12,7 @@ from fsm3.reproduce.scenarios import TABLES, TIMINGS, Cell
 from fsm3.training.trainer import Progress
 
 
-class Run(NamedTuple):
+class CellRun(NamedTuple):
     table: int
     cell: Cell
     method: str
@@ -51,14 +51,14 @@ class Run(NamedTuple):
         return result
 
 
-def plan(tables: Iterable[int] = (), methods: Iterable[str] = ()) -> list[Run]:
+def plan(tables: Iterable[int] = (), methods: Iterable[str] = ()) -> list[CellRun]:
     """The runs of these tables and methods, row by row. Naming none means all."""
     tables, methods = dict.fromkeys(tables) or TABLES, dict.fromkeys(m.lower() for m in methods) or METHODS
     for kind, chosen, known in (("table", tables, TABLES), ("method", methods, METHODS)):
         if unknown := [name for name in chosen if name not in known]:
             raise UserError(f"there is no {kind} {unknown[0]}: choose from {', '.join(map(str, known))}")
     runs = [
-        Run(table, cell, method)
+        CellRun(table, cell, method)
         for table in tables
         for method in methods
         for cell in TABLES[table]

@@ -22,7 +22,7 @@ Progress = Callable[[str, int, int], None]
 """Called with the stage ("supervised" or "episodic"), the epochs done and the most there can be."""
 
 
-class Architecture(Protocol):
+class TwoStageNetwork(Protocol):
     @property
     def extractor(self) -> nn.Module: ...
 
@@ -78,7 +78,7 @@ class Trainer:
 
     def train(
         self,
-        network: Architecture,
+        network: TwoStageNetwork,
         inputs: Tensor,
         labels: Tensor,
         sampler: EpisodeSampler,

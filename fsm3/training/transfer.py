@@ -18,13 +18,13 @@ FAULT_SHOTS: Final = 2
 QUERIES: Final = 3
 SCALE: Final = 30.0
 
-Machine = Sequence[Sequence[Tensor]]
+SensorWindows = Sequence[Sequence[Tensor]]
 """The indices of one sensor's windows, by label (healthy first) and then by condition. Some may be empty."""
 
 
-def tasks_of(machine: Machine) -> list[tuple[int, int, list[int]]]:
+def tasks_of(sensor: SensorWindows) -> list[tuple[int, int, list[int]]]:
     """Each pair of conditions that both have healthy windows, with the two or more faults that both have."""
-    labels = [{label for label, row in enumerate(machine) if len(row[c])} for c in range(len(machine[0]))]
+    labels = [{label for label, row in enumerate(sensor) if len(row[c])} for c in range(len(sensor[0]))]
     return [
         (a, b, sorted(shared - {0}))
         for a in range(len(labels))
@@ -36,9 +36,9 @@ def tasks_of(machine: Machine) -> list[tuple[int, int, list[int]]]:
 class TransferSampler(EpisodeSampler):
     """A way's shots are the fault's, then a healthy window of its condition, then one of the queries'."""
 
-    def __init__(self, machines: Sequence[Machine]) -> None:
+    def __init__(self, sensors: Sequence[SensorWindows]) -> None:
         self.ways, self.shots, self.queries = WAYS, FAULT_SHOTS + 2, QUERIES
-        tasks = [[(machine, *task) for task in tasks_of(machine)] for machine in machines]
+        tasks = [[(sensor, *task) for task in tasks_of(sensor)] for sensor in sensors]
         self.tasks = [task for own in tasks for task in own]
         # Pairs grow with the square of the conditions, and one well-recorded rig must not drown the rest.
         self._weights = torch.tensor([len(own) ** -0.5 for own in tasks for _ in own])
@@ -48,13 +48,13 @@ class TransferSampler(EpisodeSampler):
         episodes = [self._episode(*self.tasks[task]) for task in drawn]
         return Episodes(*map(torch.stack, zip(*episodes, strict=True)))
 
-    def _episode(self, machine: Machine, a: int, b: int, faults: list[int]) -> tuple[Tensor, Tensor]:
+    def _episode(self, sensor: SensorWindows, a: int, b: int, faults: list[int]) -> tuple[Tensor, Tensor]:
         chosen = [faults[index] for index in torch.randperm(len(faults))[:WAYS]]
-        shots = torch.stack([_some(machine[fault][a], FAULT_SHOTS) for fault in chosen])
+        shots = torch.stack([_some(sensor[fault][a], FAULT_SHOTS) for fault in chosen])
         # With too few faults, ways repeat. Equal ways tie, which adds only a constant to the loss.
         ways = torch.arange(WAYS) % len(chosen)
-        healthy = [_some(machine[0][condition], WAYS)[:, None] for condition in (a, b)]
-        queries = torch.stack([_some(machine[chosen[way]][b], QUERIES) for way in ways])
+        healthy = [_some(sensor[0][condition], WAYS)[:, None] for condition in (a, b)]
+        queries = torch.stack([_some(sensor[chosen[way]][b], QUERIES) for way in ways])
         return torch.cat([shots[ways], *healthy], dim=1), queries
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from fsm3.parameters import RANKING, REJECTION, Parameters
 from fsm3cal.diagnosis.arrays import Indices, cosines
+from fsm3cal.diagnosis.locator import Location
 from fsm3cal.diagnosis.prototypes import Prototypes
 from fsm3cal.diagnosis.residual import Residual
 from fsm3cal.signal.recording import Floats
@@ -54,8 +55,8 @@ class Classifier:
             name: Cohort(prototypes, getattr(prototypes.residuals, name)) for name in ("resonances", "tonal")
         }
 
-    def classify(self, residual: Residual, speeds_rpm: Floats) -> Naming:
-        ranking, rejection = self.evidence(residual, speeds_rpm)
+    def classify(self, residual: Residual, location: Location) -> Naming:
+        ranking, rejection = self.evidence(residual, location)
         scores = ranking @ self._ranking
         by_label = self._by_label(scores)
         chosen = rejection[np.arange(len(scores)), scores.argmax(axis=1)]
@@ -66,9 +67,9 @@ class Classifier:
         """A rough `Naming.ranks`, from the floors less healthy, for windows that need no name."""
         return (-self._by_label(self.prototypes.lean(floors))).argsort(axis=1)
 
-    def evidence(self, residual: Residual, speeds_rpm: Floats) -> tuple[Floats, Floats]:
+    def evidence(self, residual: Residual, location: Location) -> tuple[Floats, Floats]:
         """(windows, prototypes, `RANKING`) and (..., `REJECTION`). `lead` is left for after the ranking."""
-        likeness = self.prototypes.compare(residual, speeds_rpm)
+        likeness = self.prototypes.compare(residual, location)
         distance, slip = likeness.pop("shape_distance"), likeness.pop("slip")
         likeness |= {f"own_{name}": each.partial(likeness[name]) for name, each in self._cohorts.items()}
         terms: dict[str, Floats | float] = {name: _surprise(each) for name, each in likeness.items()}
@@ -77,7 +78,6 @@ class Classifier:
             "shape_distance": np.log(distance + 0.5),
             # Where healthy running is the same, a fault must look more like itself.
             "same_running": terms["healthy"],
-            "told": np.isfinite(speeds_rpm[:, None] + self.prototypes.speeds_rpm).astype(np.float32),
             "slip": np.minimum(slip, 2),
             "lead": 0.0,
             # A lone fault has no cohort, and so its likeness is weighed otherwise.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.features.layout import LINES_PER_OCTAVE
-from fsm3.parameters import GAPS, SCORES, Limits, Parameters, Settings
+from fsm3.parameters import GAPS, SCORES, DetectorLimits, Parameters, Settings
 from fsm3cal.diagnosis.arrays import Flags, shifted
 from fsm3cal.diagnosis.conditions import STEADY_WINDOWS, Condition
 from fsm3cal.diagnosis.locator import LOAD, UNKNOWN_LOAD, Location
@@ -56,9 +56,9 @@ class Detection(NamedTuple):
 
 
 class LimitTable:
-    """`Limits` as arrays."""
+    """`DetectorLimits` as arrays."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: DetectorLimits) -> None:
         self.relative = limits.relative
         self.base = np.array([limits.base[score] for score in SCORES], np.float32)
         self.allowances = np.array([[limits.allowances[g][s] for s in SCORES] for g in GAPS], np.float32)
@@ -83,7 +83,6 @@ class Detector:
         windows: Sequence[Spectrum],
         noise: Spectrum,
         parameters: Parameters,
-        aliased: bool,
     ) -> None:
         self._settings = settings = parameters.settings
         self._table = LimitTable(parameters.limits)
@@ -103,7 +102,6 @@ class Detector:
             scores = np.maximum(long if steady else short, 0)
             chance.append(scores.mean(axis=0) + settings.sigmas * scores.std(axis=0) - _typical(scores))
         self._usual, self._chance = np.stack(usual), np.stack(chance)
-        self._usual[:, ~np.isin(SCORES, ["tone", "level"])] *= settings.aliasing_factor if aliased else 1
 
     def measure(self, spectrum: Spectrum, location: Location) -> Measured:
         ceiling = self._ceilings[location.nearest]

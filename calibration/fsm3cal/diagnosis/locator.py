@@ -13,7 +13,7 @@ from fsm3cal.diagnosis.spectrum import Spectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 
-FASTER, SLOWER, BETWEEN, LOAD, UNKNOWN_LOAD, LOST_TONES, CHANGING = range(len(GAPS))
+FASTER, SLOWER, BETWEEN, LOAD, UNKNOWN_LOAD, CHANGING = range(len(GAPS))
 
 
 class Location(NamedTuple):
@@ -31,6 +31,11 @@ class Location(NamedTuple):
     """Whether nothing shows the speed or the load to differ from the nearest condition's."""
     speed_rpm: Floats
     """Told, or measured against a condition that was told. NaN if neither."""
+    told: Flags
+    tracked: Flags
+    """Whether the machine's own tones were found, so that `octaves` holds without a told speed."""
+    lost: Flags
+    """Whether those tones have gone, and no change of speed is seen to explain it."""
 
     @property
     def nearest(self) -> Indices:
@@ -54,21 +59,23 @@ class Locator:
         self, conditions: Sequence[Condition], means: Spectrum, settings: Settings, aliased: bool
     ) -> None:
         self._means, self._settings, self._aliased = means, settings, aliased
+        self._regimes = np.array([each.regime for each in conditions])
         self._tones = unit(comb(means.tones))
-        self._speeds, self._loads = np.array([each.point for each in conditions], np.float32).T
+        self._speeds, self._loads = np.array([each.point for each in conditions], float).T
         # Each enrolment makes it less likely that the machine has a load which none of them saw.
         enrolments = len({number for each in conditions for number in each.enrolments})
         self._unseen_load = 1 / (1 + (enrolments / settings.enough_enrolments) ** 2)
 
     def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint]) -> Location:
         settings, rows = self._settings, np.arange(spectrum.windows)
-        speeds, loads = np.array(points, np.float32).T
+        speeds, loads = np.array(points, float).T
         octaves = np.log2(speeds[:, None] / self._speeds)
-        highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + np.float32(1e-20)
+        highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + 1e-300
         load_gaps = np.minimum(abs(loads[:, None] - self._loads) / highest[:, None], 1)
         tones = spectrum.tones
         costs = np.sqrt(squared_distances(spectrum.floor, self._means.floor))
-        costs -= settings.tone_weight * cosines(unit(comb(tones)), self._tones)
+        likeness = cosines(unit(comb(tones)), self._tones)
+        costs -= settings.tone_weight * likeness
         told_costs = _beyond(abs(octaves), settings.speed_tolerance) + _beyond(
             load_gaps, settings.load_tolerance
         )
@@ -82,6 +89,7 @@ class Locator:
             measured, moved = speed.measure_change(tones[[row]], self._means.tones, settings)
             octaves[row] += measured * untold[row]
             costs[row] += (np.sqrt(abs(measured)) - settings.tone_weight * moved) * untold[row]
+            likeness[row] += moved * untold[row]
             nearest[row] = _cheapest(costs[[row]], told_costs[[row]])[0]
 
         apart, load_gap = octaves[rows, nearest], load_gaps[rows, nearest]
@@ -100,8 +108,8 @@ class Locator:
         # The first steps beyond the tolerance move the tones off their resonances, and change most.
         tolerances = np.where(np.arange(len(GAPS)) == LOAD, settings.load_tolerance, settings.speed_tolerance)
         gaps[:] = np.sqrt(gaps) * np.minimum(gaps / tolerances, 1)
+        unmeasured = (lost > settings.tones_lost) & ~elsewhere
         gaps[:, UNKNOWN_LOAD] = np.isnan(load_gap) * self._unseen_load
-        gaps[:, LOST_TONES] = np.maximum(lost - settings.tones_lost, 0) * ~elsewhere
         both = np.stack([nearest, other], axis=1)
         return Location(
             both,
@@ -109,8 +117,24 @@ class Locator:
             share.astype(np.float32),
             gaps,
             ~elsewhere & ~(load_gap > settings.load_tolerance),
-            np.where(np.isnan(speeds) & (gaps[:, LOST_TONES] == 0), self._speeds[nearest] * 2**apart, speeds),
+            np.where(np.isnan(speeds) & ~unmeasured, self._speeds[nearest] * 2**apart, speeds),
+            ~np.isnan(speeds),
+            (likeness[rows, nearest] > settings.tones_tracked) & ~unmeasured & (not self._aliased),
+            unmeasured,
         )
+
+    def octaves_over(self, location: Location) -> Floats:
+        """How much faster each condition runs than the one window of `location`. NaN if unseen."""
+        nearest = int(location.nearest[0])
+        measured, moved = speed.measure_change(
+            self._means.tones, self._means.tones[[nearest]], self._settings
+        )
+        between = np.where(
+            self._regimes == self._regimes[nearest],
+            0,
+            np.where(moved > self._settings.tones_tracked / 2, measured, np.nan),
+        )
+        return np.where(location.tracked, between - location.octaves[0, 0], np.nan)
 
 
 def _beyond(gaps: Floats, tolerance: float) -> Floats:

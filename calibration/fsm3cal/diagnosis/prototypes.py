@@ -19,8 +19,9 @@ from fsm3cal.diagnosis.arrays import (
     unit,
 )
 from fsm3cal.diagnosis.conditions import Support
+from fsm3cal.diagnosis.locator import Location
 from fsm3cal.diagnosis.reference import Reference
-from fsm3cal.diagnosis.residual import Metric, Residual
+from fsm3cal.diagnosis.residual import Residual, ResidualMetric
 from fsm3cal.diagnosis.spectrum import Spectrum
 from fsm3cal.signal.recording import Floats
 
@@ -34,7 +35,8 @@ class _Stretch(NamedTuple):
     features: Floats
     healthy: Floats
     """Both are means, (1, channels, F)."""
-    speed_rpm: float
+    location: Location
+    reference: Reference
 
 
 class Prototypes:
@@ -44,7 +46,8 @@ class Prototypes:
         self,
         faults: Sequence[Support],
         references: Mapping[int, Reference],
-        metric: Metric,
+        today: Reference,
+        metric: ResidualMetric,
         settings: Settings,
     ) -> None:
         """Each fault is measured from the reference of its own baseline. Of too many, the newest are kept."""
@@ -59,9 +62,8 @@ class Prototypes:
                     int(at.nearest[0]),
                     round(at.octaves[0, 0] / settings.speed_tolerance / 2),
                 )
-                told = fault.point.speed_rpm or np.nan
                 groups[fault.label].setdefault(key, []).append(
-                    _Stretch(mean, at.blend(reference.means), told)
+                    _Stretch(mean, at.blend(reference.means), at, reference)
                 )
         self.labels = sorted(groups)
         kept = [list(groups[label].values())[:MAX_OF_A_FAULT] for label in self.labels]
@@ -72,7 +74,16 @@ class Prototypes:
         members = [group for own in kept for group in own]
         features = np.concatenate([np.mean([each.features for each in group], axis=0) for group in members])
         healthy = np.concatenate([np.mean([each.healthy for each in group], axis=0) for group in members])
-        self.speeds_rpm = np.array([group[0].speed_rpm for group in members], np.float32)
+        places = [group[0].location for group in members]
+        self._speeds_rpm = np.concatenate([np.where(each.told, each.speed_rpm, np.nan) for each in places])
+        # The conditions of two baselines cannot be compared, so there only a told speed helps.
+        unseen = np.full(len(today.conditions), np.nan)
+        self._octaves_over = np.column_stack(
+            [
+                today.locator.octaves_over(place) if group[0].reference is today else unseen
+                for place, group in zip(places, members, strict=True)
+            ]
+        )
         self.residuals = metric.residual(features, healthy)
         self._shapes = unit(self.residuals.shape)
         self._signatures = transform(self.residuals.signature).conj()
@@ -84,30 +95,30 @@ class Prototypes:
         """The cosine with each prototype of (windows, channels, bands) less healthy. It needs no detail."""
         return cosines(unit(floors - floors.mean(axis=-1, keepdims=True)), self._floors)
 
-    def compare(self, residual: Residual, speeds_rpm: Floats) -> dict[str, Floats]:
-        """Each likeness as (windows, prototypes). All are cosines, but for `shape_distance` and `slip`."""
+    def compare(self, residual: Residual, location: Location) -> dict[str, Floats]:
+        """Each likeness as (windows, prototypes). All are cosines, but for the first two."""
         known = self.residuals
-        shifts, slip = self._align(residual, speeds_rpm)
+        shifts, slip = self._align(residual, location)
         return {
-            "shape": cosines(unit(residual.shape), self._shapes),
             "shape_distance": squared_distances(residual.shape, known.shape) / self._shape_noise,
             "slip": slip,
+            "shape": cosines(unit(residual.shape), self._shapes),
             **{name: cosines(getattr(residual, name), getattr(known, name)) for name in FIXED},
             **{name: _products(getattr(residual, name), getattr(known, name), shifts) for name in MOVING},
         }
 
-    def _align(self, residual: Residual, speeds_rpm: Floats) -> tuple[Indices, Floats]:
+    def _align(self, residual: Residual, location: Location) -> tuple[Indices, Floats]:
         """By how many lines each window runs faster than each prototype.
 
-        Also how far that is from the told ratio of their speeds, in tolerances; 0 where none was told.
+        Also how far that is from the ratio of their speeds, in tolerances, or 0 where the ratio is not
+        known. Without it, the lines of one bearing fault fit any other's at some shift.
         """
         fits = correlation(np.einsum("wcf,pcf->wpf", transform(residual.signature), self._signatures))
-        told = np.log2(speeds_rpm[:, None] / self.speeds_rpm)
-        if np.isnan(told).all():
-            return SHIFTS[fits.argmax(axis=-1)], np.zeros_like(told)
-        slips = (
-            np.nan_to_num(abs(SHIFTS / LINES_PER_OCTAVE - told[..., None])) / self._settings.speed_tolerance
-        )
+        told = np.log2(np.where(location.told, location.speed_rpm, np.nan)[:, None] / self._speeds_rpm)
+        measured = np.where(location.tracked, location.octaves[:, 0], np.nan)[:, None]
+        expected = np.where(np.isnan(told), measured + self._octaves_over[location.nearest], told)
+        off = (SHIFTS / LINES_PER_OCTAVE - expected[..., None]).astype(np.float32)
+        slips = np.nan_to_num(abs(off)) / self._settings.speed_tolerance
         best = (fits - self._settings.slip_cost * slips**2).argmax(axis=-1)
         return SHIFTS[best], np.take_along_axis(slips, best[..., None], axis=-1)[..., 0]
 

@@ -28,7 +28,7 @@ class Reference:
         """(conditions, channels, F)"""
         windows = [Spectrum.of(each) for each in self.features]
         aliased = layout.USABLE_SHARE * rate_hz < layout.BANDS
-        self.detector = Detector(self.conditions, windows, noise, engine.parameters, aliased)
+        self.detector = Detector(self.conditions, windows, noise, engine.parameters)
         means = Spectrum.of(self.means)
         self.floors = means.floor
         self.locator = Locator(self.conditions, means, engine.parameters.settings, aliased)

@@ -45,7 +45,7 @@ class Residual(NamedTuple):
         return Residual(*(part[index] for part in self))
 
 
-class Metric:
+class ResidualMetric:
     """Measures residuals for one site. It shrinks the directions in which the healthy conditions differ."""
 
     def __init__(self, engine: Engine, today: Reference) -> None:

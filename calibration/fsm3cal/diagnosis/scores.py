@@ -10,10 +10,10 @@ import numpy as np
 from fsm3.features.layout import LINES_PER_OCTAVE
 from fsm3.parameters import Settings
 from fsm3cal.diagnosis.arrays import widen
-from fsm3cal.diagnosis.spectrum import BROAD, LEVEL, POWER, SHAPE, Spectrum
+from fsm3cal.diagnosis.spectrum import BROAD, POWER, SHAPE, Spectrum
 from fsm3cal.signal.recording import Floats
 
-FOLLOWED = slice(0, 4)
+FOLLOWED = slice(0, 3)
 """The scores of the floor, whose slow drift is followed. Slow damage shows in the others."""
 
 _HIGH = slice(4, None)
@@ -21,13 +21,12 @@ _HIGH = slice(4, None)
 
 
 def floor_scores(apart: Floats) -> Floats:
-    """`shape`, `rise`, `fall` and `level` of (..., channels, bands), less healthy: (..., 4)."""
+    """`shape`, `rise` and `fall` of (..., channels, bands), less healthy: (..., 3)."""
     shape, broad = apart[..., SHAPE], apart[..., BROAD]
-    scores = np.empty((*apart.shape[:-2], 4), np.float32)
+    scores = np.empty((*apart.shape[:-2], 3), np.float32)
     scores[..., 0] = np.sqrt(np.einsum("...s,...s->...", shape, shape).max(axis=-1) / shape.shape[-1])
     scores[..., 1] = broad.max(axis=(-2, -1))
     scores[..., 2] = -broad.min(axis=(-2, -1))
-    scores[..., 3] = apart[..., LEVEL].max(axis=-1)
     return scores
 
 

@@ -14,11 +14,11 @@ from fsm3cal.diagnosis import speed
 from fsm3cal.diagnosis.arrays import Indices
 from fsm3cal.diagnosis.classifier import Classifier
 from fsm3cal.diagnosis.conditions import Support
-from fsm3cal.diagnosis.locator import CHANGING, LOST_TONES, Location
+from fsm3cal.diagnosis.locator import CHANGING, Location
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.prototypes import Prototypes
 from fsm3cal.diagnosis.reference import Reference
-from fsm3cal.diagnosis.residual import Metric, Residual
+from fsm3cal.diagnosis.residual import Residual, ResidualMetric
 from fsm3cal.diagnosis.spectrum import Spectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
@@ -40,11 +40,6 @@ class Passage(NamedTuple):
     def of(cls, features: Floats, point: OperatingPoint) -> "Passage":
         """From windows whose detail is at hand."""
         return cls(features, [point] * len(features), features.__getitem__)
-
-    @property
-    def speeds_rpm(self) -> Floats:
-        """NaN where it was not told."""
-        return np.array([each.speed_rpm for each in self.points], np.float32)
 
 
 @dataclass(frozen=True)
@@ -79,8 +74,8 @@ class Site:
 
         self.classifier: Classifier | None = None
         if faults := [each for each in supports if each.label != HEALTHY]:
-            self._metric = Metric(engine, today)
-            prototypes = Prototypes(faults, references, self._metric, parameters.settings)
+            self._metric = ResidualMetric(engine, today)
+            prototypes = Prototypes(faults, references, today, self._metric, parameters.settings)
             self.classifier = Classifier(prototypes, parameters)
 
     def judge(self, passage: Passage, memory: Memory) -> list[Verdict]:
@@ -125,7 +120,7 @@ class Site:
     def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint], memory: Memory) -> Location:
         location = self.today.locator.locate(spectrum, points)
         # Tones that flicker are no change of speed while they are, on the whole, the enrolled ones.
-        elsewhere = ~location.familiar | (location.gaps[:, LOST_TONES] > 0)
+        elsewhere = ~location.familiar | location.lost
         location.gaps[:, CHANGING] = speed.is_changing(spectrum, elsewhere, memory, self._parameters.settings)
         return location
 
@@ -156,7 +151,7 @@ class Site:
             if rows[0] != last + 1:
                 memory.suspects = []
             residuals = self.residuals(passage, location, rows, memory)
-            ranks[rows], odds[rows] = self.classifier.classify(residuals, passage.speeds_rpm[rows])
+            ranks[rows], odds[rows] = self.classifier.classify(residuals, location.take(rows))
             last = rows[-1]
         if last != spectrum.windows - 1:
             memory.suspects = []

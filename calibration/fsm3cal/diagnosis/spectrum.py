@@ -19,7 +19,6 @@ _TO_FLOORS = np.concatenate([_TO_SHAPE, _TO_BROAD, _SMOOTHED], axis=1)
 # These bands have no edges, so that a loud tone that wanders never steps into a quiet one.
 _CENTRES = np.linspace(0, layout.BANDS - 1, 32)
 _TO_POWER = (np.cosh((np.arange(layout.BANDS)[:, None] - _CENTRES) / 3.7) ** -2).astype(np.float32)
-_TO_POWER = np.pad(_TO_POWER, ((0, 0), (0, 1)), constant_values=1)
 
 SHAPE = slice(0, _TO_SHAPE.shape[1])
 """The floor without its trend: the machine's resonances, whatever the gain and the tilt."""
@@ -28,8 +27,6 @@ BROAD = slice(SHAPE.stop, SHAPE.stop + _TO_BROAD.shape[1])
 FLOOR = slice(BROAD.stop, BROAD.stop + _SMOOTHED.shape[1])
 POWER = slice(FLOOR.stop, FLOOR.stop + len(_CENTRES))
 """The log power of broad bands, tones and all."""
-LEVEL = POWER.stop
-"""The log power of the whole spectrum."""
 
 _CENTRES_HZ = layout.LOWEST_LINE_HZ * 2 ** (np.arange(layout.LINES) / layout.LINES_PER_OCTAVE)
 LINE_WEIGHTS = ((_CENTRES_HZ / 100) ** 0.25).astype(np.float32)
@@ -40,7 +37,7 @@ class Spectrum(NamedTuple):
     """Each part is (windows, channels, size), and in logarithms, so that a mean of spectra is one too."""
 
     bands: Floats
-    """`SHAPE`, `BROAD`, `FLOOR`, `POWER` and `LEVEL`."""
+    """`SHAPE`, `BROAD`, `FLOOR` and `POWER`."""
     levels: Floats
     salience: Floats
 

@@ -11,6 +11,8 @@ from fsm3cal.signal.recording import Floats
 
 _LOOK_BACK = 2
 """Windows. One in mid-sweep has no clear tones of its own to lose."""
+_FEW = 5
+"""The weight of one faint tone."""
 _CLEAR = 0.8
 """The salience beyond which a line is hardly ever noise."""
 
@@ -20,7 +22,7 @@ def lost_tones(spectrum: Spectrum, known: Spectrum) -> Floats:
     weights = np.square(np.maximum(known.salience - _CLEAR, 0) * LINE_WEIGHTS)
     fallen = np.clip(known.levels - widen(spectrum.levels, 2) - 0.5, 0, 1)
     # A machine with hardly any tones cannot lose them.
-    return dot(weights, fallen) / (weights.sum(axis=(-2, -1)) + 5 * weights.shape[-2])
+    return dot(weights, fallen) / (weights.sum(axis=(-2, -1)) + _FEW * weights.shape[-2])
 
 
 def measure_change(tones: Floats, known: Floats, settings: Settings) -> tuple[Floats, Floats]:

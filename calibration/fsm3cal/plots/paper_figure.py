@@ -5,12 +5,12 @@ from pathlib import Path
 
 from fsm3.reproduce.experiment import Experiment
 from fsm3.reproduce.methods import METHODS
-from fsm3.reproduce.tables import Run
+from fsm3.reproduce.tables import CellRun
 from fsm3.training.trainer import infer
 from fsm3cal.plots.feature_map import new_figure, scatter, thin, tsne
 
 
-def draw_run(run: Run, experiment: Experiment, folder: Path) -> None:
+def draw_run(run: CellRun, experiment: Experiment, folder: Path) -> None:
     """Write one PNG, named for the run."""
     figure = new_figure(11, 7)
     figure.suptitle(str(run))

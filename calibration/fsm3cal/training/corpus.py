@@ -13,7 +13,7 @@ from fsm3.errors import UserError
 from fsm3.model import ShapeNetwork
 from fsm3.networks.paper import PaperNetwork
 from fsm3.networks.spectral import spectral_inputs
-from fsm3.training.transfer import Machine
+from fsm3.training.transfer import SensorWindows
 from fsm3cal.signal.recording import MIN_RATE_HZ, Recording
 from fsm3cal.signal.resampling import resample
 from fsm3cal.signal.windows import cut_support
@@ -32,12 +32,12 @@ Reader = Callable[[Entry], Recording]
 
 @dataclass
 class Corpus:
-    """Each channel of each rig is a machine of its own, and so is each variant of it."""
+    """Each channel of each rig is a sensor of its own, and so is each variant of it."""
 
     inputs: list[Tensor] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)
     """For each window. The same fault on two rigs is two classes."""
-    machines: list[Machine] = field(default_factory=list)
+    sensors: list[SensorWindows] = field(default_factory=list)
     classes: dict[tuple[int, str], int] = field(default_factory=dict)
 
     def add_rig(self, entries: Sequence[Entry], read: Reader, network: ShapeNetwork, hold_out: bool) -> None:
@@ -64,7 +64,7 @@ class Corpus:
                     self.labels += [label] * len(inputs)
         labels = dict.fromkeys([HEALTHY, *(entry.label for entry in recordings)])
         conditions = dict.fromkeys(entry.condition for entry in recordings)
-        self.machines += [
+        self.sensors += [
             [[torch.tensor(windows[label, condition]) for condition in conditions] for label in labels]
             for windows in found.values()
         ]

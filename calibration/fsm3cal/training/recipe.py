@@ -70,7 +70,7 @@ def train(
 
 def _episodes(corpus: Corpus, labels: torch.Tensor, network: ShapeNetwork) -> tuple[EpisodeSampler, Head]:
     """The monitor's own task where the recordings can pose it, and otherwise the paper's."""
-    sampler = transfer.TransferSampler(corpus.machines)
+    sampler = transfer.TransferSampler(corpus.sensors)
     if sampler.tasks and not isinstance(network, PaperNetwork):
         return sampler, transfer.departures
     queries = min(5, int(labels.bincount().min()) - 1)

@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
         return self.verdict.state in ABNORMAL
 
 
-class Column(NamedTuple):
+class ScoreColumn(NamedTuple):
     meaning: str
     counts: Callable[[Outcome], bool]
 
@@ -69,29 +69,33 @@ def _no_alarm(outcome: Outcome) -> bool:
 
 
 COLUMNS = {
-    "same": Column("right state and label, where the faults were enrolled", _right),
-    "guess": Column(
+    "same": ScoreColumn("right state and label, where the faults were enrolled", _right),
+    "guess": ScoreColumn(
         "an alarm with the right `nearest`, at other speeds and loads",
         lambda each: each.alarm and each.verdict.nearest == each.label,
     ),
-    "named": Column("`fault` with the right label, at other speeds and loads", _right),
-    "misnamed": Column("`fault` with a label of the wrong kind", _wrong_name),
-    "stranger": Column("a kind never enrolled is `unknown`", lambda each: each.verdict.state == "unknown"),
-    "again": Column(
+    "named": ScoreColumn("`fault` with the right label, at other speeds and loads", _right),
+    "misnamed": ScoreColumn("`fault` with a label of the wrong kind", _wrong_name),
+    "stranger": ScoreColumn(
+        "a kind never enrolled is `unknown`", lambda each: each.verdict.state == "unknown"
+    ),
+    "again": ScoreColumn(
         "another part with an enrolled kind of damage gets that name", lambda each: each.right_kind
     ),
-    "again_wrong": Column("it gets a wrong name", _wrong_name),
-    "false": Column("healthy is not called `healthy`", lambda each: not _right(each)),
-    "missed": Column("a fault gives no alarm, with only healthy enrolled", _no_alarm),
-    "false_new": Column("an alarm on healthy, between the enrolled speeds or loads", _alarm),
-    "missed_new": Column("no alarm on a fault there", _no_alarm),
-    "false_one": Column("an alarm on healthy elsewhere, with one condition enrolled", _alarm),
-    "green": Column("a fault is called `healthy` there", lambda each: each.verdict.state == HEALTHY),
-    "missed_one": Column("no alarm on a fault in that one condition", _no_alarm),
-    "same_one": Column("the right label there, with that one fault enrolled", _right),
-    "misnamed_one": Column("healthy or another kind takes that one fault's name, anywhere", _wrong_name),
-    "named_lone": Column("the right label, with all healthy running and only that fault enrolled", _right),
-    "misnamed_lone": Column("another kind takes that fault's name", _wrong_name),
+    "again_wrong": ScoreColumn("it gets a wrong name", _wrong_name),
+    "false": ScoreColumn("healthy is not called `healthy`", lambda each: not _right(each)),
+    "missed": ScoreColumn("a fault gives no alarm, with only healthy enrolled", _no_alarm),
+    "false_new": ScoreColumn("an alarm on healthy, between the enrolled speeds or loads", _alarm),
+    "missed_new": ScoreColumn("no alarm on a fault there", _no_alarm),
+    "false_one": ScoreColumn("an alarm on healthy elsewhere, with one condition enrolled", _alarm),
+    "green": ScoreColumn("a fault is called `healthy` there", lambda each: each.verdict.state == HEALTHY),
+    "missed_one": ScoreColumn("no alarm on a fault in that one condition", _no_alarm),
+    "same_one": ScoreColumn("the right label there, with that one fault enrolled", _right),
+    "misnamed_one": ScoreColumn("healthy or another kind takes that one fault's name, anywhere", _wrong_name),
+    "named_lone": ScoreColumn(
+        "the right label, with all healthy running and only that fault enrolled", _right
+    ),
+    "misnamed_lone": ScoreColumn("another kind takes that fault's name", _wrong_name),
 }
 
 

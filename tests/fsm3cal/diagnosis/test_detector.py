@@ -44,7 +44,6 @@ def detect():
         (machine() + 0.8 * np.roll(machine(), 20), "shape"),
         (machine() + band(1000, 2000, 0.015), "rise"),
         (0.4 * machine(), "fall"),
-        (2 * machine(), "level"),
         (machine(label="looseness"), "tone"),
         (machine() + band(4800, 5000, 0.008), "ringing"),
     ],

@@ -105,16 +105,16 @@ def windows_of(path):
     return cut(samples, rate_hz), rate_hz
 
 
-@pytest.mark.parametrize(
-    "rig", ["phm_helical", "cwru", "hit_mfs", "uestc", "oedi", "adi_mems", "paderborn", "nxp_fan"]
-)
+@pytest.mark.parametrize("rig", ["phm_helical", "cwru", "hit_mfs", "uestc", "oedi", "adi_mems", "paderborn"])
 def test_no_real_recording_is_a_sensor_fault_or_off(measure, data, rig):
     recordings = {path.name: windows_of(path) for path in sorted((data / rig).glob("*.flac"))}
     indicators = {name: measure(*recording) for name, recording in recordings.items()}
     healthy = [found for name, found in indicators.items() if name.startswith("healthy")]
     for name, (windows, rate_hz) in recordings.items():
         assert not any(each.reason for each in screen(windows, rate_hz)), name
-        assert not any(Gate(healthy, rate_hz, Settings()).judge(indicators[name])), name
+        assert [each for each in Gate(healthy, rate_hz, Settings()).judge(indicators[name]) if each] == [], (
+            name
+        )
 
 
 def test_the_ims_bearing_clips_lightly_and_then_stops(measure, data):

@@ -37,6 +37,12 @@ def evaluate(folders, *arguments):
     return json.loads(invoke("evaluate", folders, "--unit", "500g", "--json", *arguments).stdout)
 
 
+def test_a_model_gets_those_columns_of_the_model_card_that_the_recordings_can_fill(folders):
+    columns = evaluate(folders)["columns"]
+    assert (columns["same"], columns["false"], columns["dead"], columns["refused"]) == (100, 0, 0, 0)
+    assert columns["named"] is columns["again"] is columns["false_one"] is None
+
+
 def test_a_model_is_scored_once_on_every_recording(folders):
     report = evaluate(folders)
     assert len({each["path"] for each in report["recordings"]}) == len(report["recordings"]) == 6

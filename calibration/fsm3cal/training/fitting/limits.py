@@ -13,9 +13,9 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar, nnls
 
 from fsm3.engine import Engine
-from fsm3.parameters import GAPS, SCORES, Limits
+from fsm3.parameters import GAPS, SCORES, DetectorLimits
 from fsm3cal.diagnosis.detector import LimitTable, Measured
-from fsm3cal.diagnosis.locator import CHANGING, LOAD, UNKNOWN_LOAD
+from fsm3cal.diagnosis.locator import BETWEEN, CHANGING, FASTER, LOAD, SLOWER, UNKNOWN_LOAD
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.site import Passage, Site
 from fsm3cal.diagnosis.spectrum import Spectrum
@@ -38,7 +38,7 @@ SHARPNESS = 6
 """Of the smooth count of errors by which the margins are searched."""
 
 
-class Sample(NamedTuple):
+class DetectionSample(NamedTuple):
     """The windows of one rig. The arrays have a row for each."""
 
     measured: Measured
@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     """They add up to 1 in each column."""
 
 
-def sample_rig(engine: Engine, rig: RigFeatures) -> Sample:
+def sample_rig(engine: Engine, rig: RigFeatures) -> DetectionSample:
     def probes() -> Iterator[tuple[Measured, str]]:
         for told in (True, False):
             for trial in detection_trials(rig.rig, rig.rig.points):
@@ -59,7 +59,7 @@ def sample_rig(engine: Engine, rig: RigFeatures) -> Sample:
     measured, columns = zip(*probes(), strict=True)
     counts, sizes = Counter(columns), [len(each.scores) for each in measured]
     weights = [1 / counts[column] / size for column, size in zip(columns, sizes, strict=True)]
-    return Sample(_join(measured), np.repeat(columns, sizes), np.repeat(weights, sizes))
+    return DetectionSample(_join(measured), np.repeat(columns, sizes), np.repeat(weights, sizes))
 
 
 def _measure(site: Site, passage: Passage) -> Measured:
@@ -67,8 +67,8 @@ def _measure(site: Site, passage: Passage) -> Measured:
     return site.today.detector.measure(spectrum, site.locate(spectrum, passage.points, Memory()))
 
 
-def fit_limits(samples: Sequence[Sample]) -> Limits:
-    whole = Sample(
+def fit_limits(samples: Sequence[DetectionSample]) -> DetectorLimits:
+    whole = DetectionSample(
         _join([each.measured for each in samples]),
         *(np.concatenate([each[i] for each in samples]) for i in (1, 2)),
     )
@@ -77,12 +77,12 @@ def fit_limits(samples: Sequence[Sample]) -> Limits:
     faulty = np.char.startswith(whole.columns, "missed")
     costs = whole.weights * np.vectorize(COSTS.get)(whole.columns) / len(samples)
 
-    def limits_at(logs: np.ndarray, steepness: float = 1.0) -> Limits:
+    def limits_at(logs: np.ndarray, steepness: float = 1.0) -> DetectorLimits:
         relative, of_shape, *margins = np.exp(logs).tolist()
         scaled = np.array([*margins, 0])[:, None] * allowances
         # A change of speed smears the spectrum beyond all comparison. Only a gross rise still counts.
-        scaled[CHANGING] = np.where(np.isin(SCORES, ["rise", "level"]), scaled[LOAD], BEYOND_COMPARISON)
-        return Limits(
+        scaled[CHANGING] = np.where(np.array(SCORES) == "rise", scaled[LOAD], BEYOND_COMPARISON)
+        return DetectorLimits(
             _by_score(np.where(np.array(SCORES) == "shape", of_shape, 1) * MARGIN * base),
             relative / 10,
             dict(zip(GAPS, map(_by_score, scaled), strict=True)),
@@ -104,12 +104,12 @@ def fit_limits(samples: Sequence[Sample]) -> Limits:
     return limits_at(best, float(steepness))
 
 
-def _base(sample: Sample) -> np.ndarray:
+def _base(sample: DetectionSample) -> np.ndarray:
     own = sample.columns == "false"
     return np.quantile((sample.measured.scores - sample.measured.usual)[own], BASE_QUANTILE, axis=0)
 
 
-def _allowances(sample: Sample, base: np.ndarray) -> np.ndarray:
+def _allowances(sample: DetectionSample, base: np.ndarray) -> np.ndarray:
     """(gaps, scores), by an expectile regression that keeps each from being negative."""
     own = np.isin(sample.columns, ["false_new", "false_one"])
     scores, usual, _, gaps, contrast, _ = (part[own] for part in sample.measured)
@@ -122,8 +122,10 @@ def _allowances(sample: Sample, base: np.ndarray) -> np.ndarray:
             sides = np.where(
                 beyond > gaps @ allowances[:, score], ALLOWANCE_EXPECTILE, 1 - ALLOWANCE_EXPECTILE
             )
-    # A band's power is that of its loudest tone, which another speed or load may move onto a resonance.
-    allowances[:, SCORES.index("ringing")] = allowances.max(axis=1)
+    # Another speed or load may move a tone onto a resonance, and so change it as much as any band.
+    allowances[:, np.isin(SCORES, ["tone", "ringing"])] = allowances.max(axis=1, keepdims=True)
+    # Few rigs show how far a blend of two speeds errs, so it keeps a share of what one speed alone would.
+    allowances[BETWEEN] = np.maximum(allowances[BETWEEN], allowances[[FASTER, SLOWER]].max(axis=0) / 4)
     allowances[UNKNOWN_LOAD] = allowances[LOAD]
     return allowances
 

@@ -27,7 +27,7 @@ PRIOR = 3e-4
 RANKING_PRIOR = 1e-2
 
 
-class Sample(NamedTuple):
+class NamingSample(NamedTuple):
     """The windows of one trial. Each part has a row for each, and the first four a column for each fault."""
 
     ranking: np.ndarray
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     """They add up to 1 in each column of a rig."""
 
 
-def sample_rig(engine: Engine, rig: RigFeatures) -> Iterator[Sample]:
+def sample_rig(engine: Engine, rig: RigFeatures) -> Iterator[NamingSample]:
     kinds = rig.rig.kinds
     trials = [
         trial._replace(
@@ -67,12 +67,12 @@ def sample_rig(engine: Engine, rig: RigFeatures) -> Iterator[Sample]:
                     column,
                     1 / counts[column] / count / 2,
                 ]
-                evidence = site.classifier.evidence(residuals, passage.speeds_rpm)
+                evidence = site.classifier.evidence(residuals, location)
                 parts.append([*evidence, *(np.array([each] * count) for each in truths)])
-            yield Sample(*map(np.concatenate, zip(*parts, strict=True)))
+            yield NamingSample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_weights(samples: Sequence[Sample]) -> Weights:
+def fit_weights(samples: Sequence[NamingSample]) -> Weights:
     ranking = _fit_ranking(samples)
     evidence, right, worth, weights = map(
         np.concatenate, zip(*(_chosen(each, ranking) for each in samples), strict=True)
@@ -97,7 +97,7 @@ def fit_weights(samples: Sequence[Sample]) -> Weights:
     return Weights(_named(RANKING, ranking), _named(REJECTION, rejection), round(float(offset), 4))
 
 
-def _fit_ranking(samples: Sequence[Sample]) -> np.ndarray:
+def _fit_ranking(samples: Sequence[NamingSample]) -> np.ndarray:
     """A softmax over the faults, on the windows whose label, or failing that whose kind, is enrolled."""
     tasks = []
     for each in samples:
@@ -121,7 +121,7 @@ def _fit_ranking(samples: Sequence[Sample]) -> np.ndarray:
     return minimize(loss, np.zeros(len(RANKING)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
 
 
-def _chosen(sample: Sample, ranking: np.ndarray) -> tuple[np.ndarray, ...]:
+def _chosen(sample: NamingSample, ranking: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each window's likeliest fault: the evidence, whether it is right, what rides on it, its weight."""
     scores = sample.ranking @ ranking
     best = np.arange(len(scores)), scores.argmax(axis=1)
