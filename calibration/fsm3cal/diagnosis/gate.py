@@ -24,6 +24,8 @@ class Gate:
     def __init__(self, healthy: Sequence[Floats], rate_hz: float, settings: Settings) -> None:
         """`healthy` holds the indicators (windows, channels, K) of each healthy enrolment."""
         self._settings, self._trained, self._low_rate = settings, bool(healthy), rate_hz < LOW_RATE_HZ
+        # An aliased tone can pass through the lowest frequencies, but it leaves the rest of the signal there.
+        self._swell_share = 0.9 if self._low_rate else settings.swell_share
         self._quietest: Floats | float = 0.0
         self._rest_below: Floats | float = 0.0
         self._swell_above: Floats | float = np.inf if self._low_rate else 0.0
@@ -51,7 +53,7 @@ class Gate:
             rms < settings.off_level * self._quietest,
             faded & (indicators[..., STRUCTURE] < _NOISE_STRUCTURE),
         )
-        hum, swell = hum_share > settings.hum_share, swell_share > settings.swell_share
+        hum, swell = hum_share > settings.hum_share, swell_share > self._swell_share
         verdicts: list[Verdict | None] = [None] * len(indicators)
         if not (quiet | faded | hum | swell).any():
             return verdicts

@@ -105,7 +105,9 @@ def windows_of(path):
     return cut(samples, rate_hz), rate_hz
 
 
-@pytest.mark.parametrize("rig", ["phm_helical", "cwru", "hit_mfs", "uestc", "oedi", "adi_mems", "paderborn"])
+@pytest.mark.parametrize(
+    "rig", ["phm_helical", "cwru", "hit_mfs", "uestc", "oedi", "adi_mems", "paderborn", "nxp_fan"]
+)
 def test_no_real_recording_is_a_sensor_fault_or_off(measure, data, rig):
     recordings = {path.name: windows_of(path) for path in sorted((data / rig).glob("*.flac"))}
     indicators = {name: measure(*recording) for name, recording in recordings.items()}
