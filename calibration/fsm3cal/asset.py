@@ -19,7 +19,7 @@ from fsm3cal.diagnosis.embedding import common_rate
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import rate_groups
 from fsm3cal.enrolment.checks import Candidate, examine, most_redundant, survey
-from fsm3cal.enrolment.doubts import review
+from fsm3cal.enrolment.review import review
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats
@@ -60,15 +60,22 @@ class Asset:
         rate_hz: float,
         speed_rpm: float | None = None,
         load: float | None = None,
+        *,
+        confirm: bool = False,
     ) -> Summary:
         """Learn `healthy`, or the fault named `label`. The summary's `doubts` are worth reading.
 
-        The speed is nominal, and may be 3% off. The load is in any unit.
+        The speed is nominal, and may be 3% off. The load is in any unit. Healthy signal that would silence
+        an enrolled fault, or is mere noise, is stored only with `confirm`.
         """
         array, point = as_samples(samples, rate_hz), OperatingPoint.checked(speed_rpm, load)
         if len(array) > SURVEY_BEYOND_S * rate_hz and resolve_label(label) == HEALTHY:
-            return self.store(self.examine(HEALTHY, self.survey([array], rate_hz, point)))
-        return self.store(self.examine(label, [Signal.of([array], rate_hz, point=point)]))
+            candidate = self.examine(HEALTHY, self.survey([array], rate_hz, point))
+        else:
+            candidate = self.examine(label, [Signal.of([array], rate_hz, point=point)])
+        if not confirm and (doubts := candidate.summary.blinding_doubts):
+            raise UserError(f"nothing was enrolled: {'; '.join(doubts)}. If you are sure, pass confirm=True")
+        return self.store(candidate)
 
     def diagnose(
         self, samples: ArrayLike, rate_hz: float, speed_rpm: float | None = None, load: float | None = None
@@ -104,10 +111,8 @@ class Asset:
 
         `baseline` is the one under which it was recorded, if that may not be today's.
         """
-        label, rate_hz = resolve_label(label, self.bank.faults()), signals[0].rate_hz
-        if baseline is not None and baseline in self.bank.baselines().keys() - {self.bank.baseline}:
-            return examine(self._fit(baseline, rate_hz), label, signals)
-        return examine(self.profile(rate_hz), label, signals)
+        label = resolve_label(label, self.bank.faults())
+        return examine(self.profile_of(baseline, signals[0].rate_hz), label, signals)
 
     def store(self, candidate: Candidate, origin: str = "") -> Summary:
         with self._lock, self.bank.change():
@@ -119,7 +124,7 @@ class Asset:
                 stored.append(self.bank.add(enrolment, signal.pieces))
                 self._cache.put(stored[-1], candidate.profile.rate_hz, embedded)
             dropped = most_redundant(candidate, stored)
-            self.bank.discard(dropped)
+            self.bank.drop(dropped)
         return replace(candidate.summary, stored=stored, dropped=dropped)
 
     def confusions(self, rate_hz: float) -> list[str]:
@@ -130,7 +135,8 @@ class Asset:
             same = [each for each in profile.supports if each.label == label]
             latest = [each for each in same if each.baseline == profile.baseline][-1]
             if site := profile.without(same).site:
-                doubts += review(site, label, profile.supports[latest].features, latest.point, label).doubts
+                found = review(site, label, profile.supports[latest].features, latest.point)
+                doubts += [each.sentence(label) for each in found.doubts]
         return doubts
 
     def profile(self, rate_hz: float | None = None) -> Profile:
@@ -140,6 +146,12 @@ class Asset:
             if self._fitted is None or self._fitted[:2] != (revision, rate_hz):
                 self._fitted = revision, rate_hz, self._fit(self.bank.baseline, rate_hz)
             return self._fitted[2]
+
+    def profile_of(self, baseline: int | None, rate_hz: float) -> Profile:
+        """As `profile`, under a baseline that may not be today's."""
+        if baseline is not None and baseline in self.bank.baselines().keys() - {self.bank.baseline}:
+            return self._fit(baseline, rate_hz)
+        return self.profile(rate_hz)
 
     def _fit(self, baseline: int, rate_hz: float | None) -> Profile:
         enrolments = self.bank.enrolments()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from fsm3cal.bank.store import Bank
+from fsm3cal.enrolment.doubt import Doubt
 from fsm3cal.signal.stored import Signal
 from fsm3cal.storage.folders import make_folder
 from fsm3cal.verdict import HEALTHY
@@ -66,20 +67,46 @@ class NodeState:
             return self._assets[name]
 
     def examine(
-        self, name: str, label: str, signals: Sequence[Signal], baseline: int | None = None
+        self, name: str, label: str, signals: Sequence[Signal], from_alert: str | None = None
     ) -> Candidate:
-        """As `Asset.examine`, with the doubts that the machine's own limits cast on healthy signal."""
+        """As `Asset.examine`, with the doubts that limits and open alerts cast on healthy signal.
+
+        If it is the signal of `from_alert`, every other alert that has kept its signal is considered.
+        """
         from fsm3cal.evidence.analyst import Analyst
 
+        baseline = self.captures.baseline(from_alert) if from_alert else None
         candidate = self.asset(name).examine(label, signals, baseline)
         if candidate.label != HEALTHY:
             return candidate
         analyst = Analyst(self.settings.assets[name].machine, None, candidate.profile.rate_hz)
-        return candidate.doubting(analyst.enrolment_doubt(each.indicators) for each in candidate.embedded)
+        breaches = filter(None, (analyst.enrolment_doubt(each.indicators) for each in candidate.embedded))
+        candidate = candidate.doubting(Doubt("over_limit", each) for each in breaches)
+        return candidate.doubting(self._silenced_alerts(name, candidate, from_alert))
 
     def forget(self, name: str) -> None:
         """Open this asset's bank afresh next time: it may be restored from a backup meanwhile."""
         self._assets.pop(name, None)
+
+    def _silenced_alerts(self, name: str, candidate: Candidate, own_alert: str | None) -> Iterator[Doubt]:
+        from fsm3cal.enrolment.blinding import silences
+        from fsm3cal.enrolment.parts import parts_of
+
+        others = (self.alert_log.alert(each) for each in self.captures.alert_ids(name) if each != own_alert)
+        marked_false = " ".join(each.origin for each in self.bank(name).enrolments() if each.label == HEALTHY)
+        alerts = [
+            each for each in others if not each.cleared_at or (own_alert and each.id not in marked_false)
+        ]
+        if not alerts:
+            return
+        before, after = candidate.profile, candidate.if_stored()
+        for alert in alerts:
+            signal = self.captures.signal(alert.id, only_abnormal=True)
+            if after.mismatch(signal.channels, signal.wiring):
+                continue
+            if any(silences(before, after, part.signal) for part in parts_of(before, signal)):
+                about = f"{alert.id} ({alert.headline}, {alert.raised_at:%F})"
+                yield Doubt("resembles_past_alert" if alert.cleared_at else "silences_alert", about)
 
 
 def open_bank(settings: Settings, name: str) -> Bank:

@@ -43,7 +43,7 @@ def test_it_tells_healthy_from_a_fault_a_stranger_and_a_stop(asset, tmp_path):
 
 def test_a_fault_enrolled_first_is_kept_until_healthy_comes(tmp_path):
     asset = Asset(tmp_path)
-    assert "enroll --healthy" in asset.enroll("Chipped Tooth", signal("chipped_tooth", seed=2), RATE).standing
+    assert "until healthy" in asset.enroll("Chipped Tooth", signal("chipped_tooth", seed=2), RATE).standing
     assert states(asset, signal("chipped_tooth")) == {"untrained"}
     asset.enroll("Healthy", signal("healthy", seed=1), RATE)
     assert states(asset, signal("chipped_tooth")) == {"Chipped Tooth"}
@@ -80,7 +80,6 @@ def test_faults_are_still_named_after_a_rebaseline(asset):
     ("label", "condition"),
     [
         ("imbalance", "healthy"),
-        ("healthy", "chipped_tooth"),
         ("pitting", "chipped_tooth"),
         ("healthy", "off"),
     ],
@@ -94,8 +93,8 @@ def test_a_doubtful_enrolment_is_stored_with_its_doubts(asset, label, condition)
 @pytest.mark.parametrize(("condition", "doubts"), [("chipped_tooth", 1), ("healthy", 0)])
 def test_a_failed_repair_is_doubted_as_the_first_healthy_signal_of_a_baseline(asset, condition, doubts):
     asset.rebaseline("overhaul")
-    summary = asset.enroll("healthy", signal(condition, seed=7), RATE)
-    assert ["enrolled fault chipped_tooth" in each for each in summary.doubts] == [True] * doubts
+    summary = asset.enroll("healthy", signal(condition, seed=7), RATE, confirm=True)
+    assert ["enrolled fault chipped_tooth" in each for each in summary.blinding_doubts] == [True] * doubts
 
 
 def test_a_baseline_may_have_other_channels_than_the_last(asset):
@@ -106,7 +105,7 @@ def test_a_baseline_may_have_other_channels_than_the_last(asset):
 
 def test_healthy_signal_that_is_partly_a_fault_is_doubted(asset):
     mixed = np.concatenate([signal("healthy", 6, seed=7), signal("chipped_tooth", 2, seed=7)])
-    [doubt] = asset.enroll("healthy", mixed, RATE).doubts
+    [doubt] = asset.enroll("healthy", mixed, RATE, confirm=True).blinding_doubts
     assert "enrolled fault chipped_tooth" in doubt
 
 
@@ -198,6 +197,7 @@ def test_a_full_bank_drops_a_near_twin_and_keeps_what_is_rare(asset, monkeypatch
     assert len(summary.dropped) == 1
     assert len(asset.bank.healthy()) == 3
     assert rare in [each.id for each in asset.bank.healthy()]
+    assert [each.id for each in asset.bank.undo_remove()] == summary.dropped
 
 
 def test_it_sees_what_another_writer_enrols(asset, tmp_path):

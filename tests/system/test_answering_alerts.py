@@ -83,11 +83,14 @@ def test_a_false_alarm_lists_what_it_would_have_silenced_and_then_stays_quiet(bo
     assert len(heard.events(event="raised")) == 3
 
 
-def test_an_alert_clears_once_its_signal_is_enrolled_as_a_healthy_regime(box, broker):
+def test_an_alert_clears_once_its_signal_is_enrolled_as_healthy_which_needs_yes(box, broker):
     heard = broker.start().subscribe()
     box.configure(script(("broken_tooth", 1)), broker=broker).teach("healthy").start()
     raised = heard.wait_event(event="raised")
-    box.run("enroll", "--healthy", "--seconds", 6)
+    refused = box.run("enroll", "--healthy", "--seconds", 6, ok=False).stderr
+    assert f"would silence the open alert {raised['id']}" in refused
+    assert (len(box.json("bank", "list")["enrolments"]), heard.events(event="cleared")) == (1, [])
+    box.run("enroll", "--healthy", "--seconds", 6, "--yes")
     assert heard.wait_event(event="cleared", id=raised["id"])["by"] is None
 
 

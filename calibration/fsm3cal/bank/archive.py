@@ -67,7 +67,8 @@ def import_bank(bank: Bank, path: Path, *, restore: bool) -> list[Enrolment]:
     """Add what the bank lacks, all of it or none, and return that.
 
     A fault comes with the healthy signal of its own baseline, which serves only to measure that fault.
-    With `restore` everything comes, and the archive's baseline becomes today's.
+    With `restore` everything comes, the archive's baseline becomes today's, and what the archive lacks is
+    set aside, so that it can be brought back.
     """
     try:
         with zipfile.ZipFile(path) as archive, bank.change():
@@ -76,6 +77,8 @@ def import_bank(bank: Bank, path: Path, *, restore: bool) -> list[Enrolment]:
             baselines = _match_baselines(bank, manifest, entries, restore=restore)
             added = list(_add(bank, archive, entries, baselines))
             if restore:
+                kept = {entry.enrolment.uid for entry in entries}
+                bank.set_aside([each.id for each in bank.enrolments() if each.uid not in kept])
                 bank.switch_baseline(baselines[manifest.baseline])
             if len(bank.faults()) > MAX_FAULTS:
                 raise UserError(f"nothing was imported: a bank holds at most {MAX_FAULTS} faults")
@@ -151,7 +154,7 @@ def _add(
         if theirs.uid in removed:
             bank.discard([removed[theirs.uid]])
         signal = _signal(archive, entry)
-        label = resolve_label(theirs.label, bank.faults())
+        label = resolve_label(theirs.label, [*bank.faults(), theirs.label])
         ours = replace(
             theirs,
             label=label,

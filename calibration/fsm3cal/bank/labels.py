@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import get_args
 
 from fsm3.errors import UserError
@@ -26,7 +26,7 @@ def spelling_key(label: str) -> str:
     return re.sub(r"[\s_-]+", "_", _visible(label).strip().casefold())
 
 
-def resolve_label(text: str, known: Iterable[str] = ()) -> str:
+def resolve_label(text: str, known: Collection[str] = ()) -> str:
     """Return the spelling that `known` already has for this name, or else the checked name itself."""
     label = text.strip()
     # A leading letter or digit keeps the name from being a spreadsheet formula or a command option.
@@ -36,15 +36,18 @@ def resolve_label(text: str, known: Iterable[str] = ()) -> str:
             f"and use at most {MAX_LABEL_LENGTH} printable characters"
         )
     key = spelling_key(label)
+    # A fault that a bank already holds under such a name stays a fault, so that it can be renamed.
+    if re.sub(r"[\W_]+", "", key) == HEALTHY and label not in known:
+        return HEALTHY
     if key != HEALTHY and key in get_args(State):
         raise UserError(f"{label!r} is the name of a state: call the fault something else")
     return next((name for name in (HEALTHY, *known) if spelling_key(name) == key), label)
 
 
-def resolve_fault(text: str, known: Iterable[str] = ()) -> str:
+def resolve_fault(text: str, known: Collection[str] = ()) -> str:
     label = resolve_label(text, known)
     if label == HEALTHY:
-        raise UserError(f"{text!r} cannot name a fault: enrol healthy signal with --healthy")
+        raise UserError(f"{text!r} cannot name a fault: enrol it as healthy instead")
     return label
 
 

@@ -18,6 +18,8 @@ from fsm3cal.verdict import HEALTHY
 
 BANK_FILE = "bank.sqlite"
 MAX_FAULTS = 64
+MAX_DROPPED = 16
+"""Of the enrolments that made room at a limit, the latest so many can be brought back."""
 
 FORMAT = Format(
     name="bank",
@@ -43,7 +45,11 @@ FORMAT = Format(
             VALUES (lower(hex(randomblob(16))), strftime('%s'), 'first baseline');
         INSERT INTO bank VALUES (1, 0)
         """,
-        "ALTER TABLE enrolments ADD COLUMN speed_rpm REAL; ALTER TABLE enrolments ADD COLUMN load REAL",
+        """
+        ALTER TABLE enrolments ADD COLUMN speed_rpm REAL;
+        ALTER TABLE enrolments ADD COLUMN load REAL;
+        ALTER TABLE enrolments ADD COLUMN dropped INTEGER NOT NULL DEFAULT 0
+        """,
     ],
 )
 
@@ -168,7 +174,7 @@ class Bank:
         """Start healthy afresh. Faults stay, each measured from the baseline of its own time."""
         with self.change():
             if not self.healthy():
-                raise UserError("there is no healthy baseline to replace: run `fsm3d enroll --healthy`")
+                raise UserError("there is no healthy baseline to replace: enrol healthy signal first")
             self.switch_baseline(self.add_baseline(Baseline(check_note(reason))))
 
     def undo_rebaseline(self) -> None:
@@ -180,20 +186,34 @@ class Bank:
 
     def remove(self, target: str) -> list[Enrolment]:
         """Set aside one enrolment by id, or a label's enrolments. Their samples stay, for `undo_remove`."""
-        with self.change() as connection:
+        with self.change():
             found = self._find(target)
-            connection.executemany(
-                "UPDATE enrolments SET removed_in = (SELECT revision FROM bank) WHERE id = ?",
-                [(each.id,) for each in found],
-            )
+            self.set_aside([each.id for each in found])
         return found
 
+    def set_aside(self, enrolments: Sequence[int], *, dropped: bool = False) -> None:
+        with self.change() as connection:
+            connection.executemany(
+                "UPDATE enrolments SET removed_in = (SELECT revision FROM bank), dropped = ? WHERE id = ?",
+                [(dropped, each) for each in enrolments],
+            )
+
+    def drop(self, enrolments: Sequence[int]) -> None:
+        """Set aside to make room. Unlike what a user removes, these are not kept for ever."""
+        with self.change() as connection:
+            self.set_aside(enrolments, dropped=True)
+            connection.execute(
+                "DELETE FROM enrolments WHERE id IN (SELECT id FROM enrolments WHERE dropped "
+                "ORDER BY removed_in DESC LIMIT -1 OFFSET ?)",
+                [MAX_DROPPED],
+            )
+
     def undo_remove(self) -> list[Enrolment]:
-        """Bring back what the latest `remove` set aside."""
+        """Bring back what was last set aside."""
         with self.change() as connection:
             faults = {spelling_key(label): label for label in self.faults()}
             rows = connection.execute(
-                "UPDATE enrolments SET removed_in = NULL "
+                "UPDATE enrolments SET removed_in = NULL, dropped = 0 "
                 "WHERE removed_in = (SELECT max(removed_in) FROM enrolments) RETURNING *"
             ).fetchall()
             if not rows:
@@ -235,11 +255,11 @@ class Bank:
         raise self._not_found(target)
 
     def _not_found(self, target: str) -> UserError:
-        return UserError(f"the bank has no {target!r}: `fsm3d bank list` shows what it holds")
+        return UserError(f"the bank has no {target!r}: list it to see what it holds")
 
 
 def _enrolment(row: sqlite3.Row) -> Enrolment:
     fields = dict(row)
-    del fields["removed_in"]
+    del fields["removed_in"], fields["dropped"]
     wiring = tuple(map(tuple, json.loads(fields.pop("wiring"))))
     return Enrolment(**fields, wiring=wiring)

@@ -14,7 +14,9 @@ from fsm3cal.diagnosis.embedding import Embedded, embed_support, same_rate
 from fsm3cal.diagnosis.gate import stops_among
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
-from fsm3cal.enrolment.doubts import review_signals
+from fsm3cal.enrolment.blinding import is_noise, silenced_faults
+from fsm3cal.enrolment.doubt import Doubt
+from fsm3cal.enrolment.review import review_signals
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.enrolment.survey import Found, Survey
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
@@ -40,9 +42,11 @@ class Candidate:
     profile: Profile
     summary: Summary
 
-    def doubting(self, doubts: Iterable[str | None]) -> "Candidate":
-        all_doubts = list(dict.fromkeys([*self.summary.doubts, *filter(None, doubts)]))
-        return replace(self, summary=replace(self.summary, doubts=all_doubts))
+    def doubting(self, doubts: Iterable[Doubt]) -> "Candidate":
+        held = dict.fromkeys([*self.summary.coded_doubts, *doubts])
+        for silenced in [each for each in held if each.code == "silences_fault"]:
+            held.pop(Doubt("resembles_fault", silenced.about), None)
+        return replace(self, summary=replace(self.summary, coded_doubts=list(held)))
 
     def enrolments(self, origin: str = "") -> list[Enrolment]:
         baseline = self.profile.baseline
@@ -76,9 +80,7 @@ class Candidate:
 def examine(profile: Profile, label: str, signals: Sequence[Signal]) -> Candidate:
     faults = {each.label for each in profile.supports} - {HEALTHY} | profile.slow_faults
     if label not in {HEALTHY, *faults} and len(faults) >= MAX_FAULTS:
-        raise UserError(
-            f"the bank holds its limit of {MAX_FAULTS} faults: remove one with `fsm3d bank remove`"
-        )
+        raise UserError(f"the bank holds its limit of {MAX_FAULTS} faults: remove one first")
     usable = [_usable(signal, profile) for signal in signals]
     embedded = [embed_support(profile.engine, signal, profile.rate_hz) for signal in usable]
     gated = profile.gate.judge(np.concatenate([each.indicators for each in embedded]))
@@ -91,17 +93,24 @@ def examine(profile: Profile, label: str, signals: Sequence[Signal]) -> Candidat
     doubts, standing = review_signals(profile, label, reviewed)
     settings = profile.engine.parameters.settings
     if any(gated) or any(stops_among(each.indicators, settings).any() for each in embedded):
-        doubts.append("the machine looks stopped for some of this signal")
+        doubts.append(Doubt("partly_stopped"))
     rate_hz, channels = usable[0].rate_hz, usable[0].channels
     if profile.site and not same_rate(rate_hz, profile.rate_hz):
         standing += f"\nThe bank holds another rate, so this is compared below {profile.rate_hz / 2:g} Hz."
     if label == HEALTHY and rate_hz < SLOWER * min((each.rate_hz for each in profile.healthy()), default=0):
-        doubts.append(f"at this lower rate, no fault above {profile.rate_hz / 2:g} Hz would be seen any more")
+        doubts.append(Doubt("narrows_band", f"{profile.rate_hz / 2:g} Hz"))
+    if label == HEALTHY and not profile.site and all(map(is_noise, embedded)):
+        doubts.append(Doubt("no_machine"))
     seconds = sum(signal.seconds for signal in usable)
     summary = Summary(label, seconds, rate_hz, channels, standing, doubts)
     candidate = Candidate(label, usable, embedded, profile, summary)
+    if label == HEALTHY and faults:
+        silenced = silenced_faults(profile, candidate.if_stored())
+        candidate = candidate.doubting(Doubt("silences_fault", fault) for fault in silenced)
     if label == HEALTHY and usable[1:]:
-        return replace(candidate, summary=replace(summary, standing=_list_regimes(candidate.if_stored())))
+        return replace(
+            candidate, summary=replace(candidate.summary, standing=_list_regimes(candidate.if_stored()))
+        )
     return candidate
 
 
@@ -162,7 +171,7 @@ def _usable(signal: Signal, profile: Profile) -> Signal:
     limit_s = longest_enrolment_s(signal.rate_hz, signal.channels)
     if signal.seconds >= limit_s + 1:
         raise UserError(
-            f"{signal.seconds:.0f} s is too much for one enrolment: take at most --seconds {limit_s}"
+            f"{signal.seconds:.0f} s is too much for one enrolment: take at most {limit_s} seconds"
         )
     arrays = signal.arrays()
     whole = [index for index, array in enumerate(arrays) if len(array) >= window_length(signal.rate_hz)]

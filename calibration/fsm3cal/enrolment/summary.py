@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from fsm3cal.enrolment.doubt import Doubt
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -11,12 +13,21 @@ class Summary:
     channels: int
     standing: str
     """How the signal stands apart from what was known, or what is still needed."""
-    doubts: list[str] = field(default_factory=list)
-    """Reasons to think that the label is wrong."""
+    coded_doubts: list[Doubt] = field(default_factory=list)
     stored: list[int] = field(default_factory=list)
     """The new enrolments' ids. Empty if nothing was stored."""
     dropped: list[int] = field(default_factory=list)
     """Earlier enrolments that made room, each a near twin of one that stays."""
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons to think that the label is wrong."""
+        return [each.sentence() for each in self.coded_doubts]
+
+    @property
+    def blinding_doubts(self) -> list[str]:
+        """Those for which nothing is stored until the user confirms it."""
+        return [each.sentence() for each in self.coded_doubts if each.blinds]
 
     def describe(self) -> str:
         channels = "1 channel" if self.channels == 1 else f"{self.channels} channels"
@@ -26,7 +37,7 @@ class Summary:
         ]
         if self.dropped:
             lines.append(
-                f"The bank is full for {self.label}, so near twin {_listed(self.dropped)} was dropped."
+                f"The bank is full for {self.label}, so near twin {_listed(self.dropped)} was set aside."
             )
         return "\n".join([*lines, self.standing])
 

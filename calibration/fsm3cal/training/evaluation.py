@@ -122,7 +122,7 @@ def score_model(
             for entry in sorted([*enrolled, *lone], key=lambda entry: entry.label != HEALTHY):
                 start = read_start(entry, open_entry)
                 with naming(entry.path):
-                    asset.enroll(entry.label, start.samples, start.rate_hz, *points[entry])
+                    asset.enroll(entry.label, start.samples, start.rate_hz, *points[entry], confirm=True)
                 progress(next(steps), 2 * len(entries))
             _judge(
                 asset,

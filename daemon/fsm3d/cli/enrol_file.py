@@ -7,6 +7,7 @@ import numpy as np
 
 from fsm3.errors import UserError
 from fsm3cal.files import open_recording
+from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal, longest_enrolment_s
 from fsm3cal.verdict import HEALTHY
@@ -24,6 +25,7 @@ def signals_of_file(
     unit: str | None,
     channels: list[str] | None,
     seconds: float | None,
+    point: OperatingPoint,
 ) -> list[Signal]:
     name = settings.pick_asset(asset)
     with open_recording(path, rate_hz, unit, channels) as file:
@@ -36,8 +38,8 @@ def signals_of_file(
         with progress(f"Reading {path.name}") as advance:
             blocks = first_samples(file.blocks(), count, advance)
             if label == HEALTHY and length_s > min(SURVEY_BEYOND_S, limit_s):
-                return open_asset(settings, name).survey(blocks, file.rate_hz)
-            return [Signal.of([np.concatenate(list(blocks))], file.rate_hz)]
+                return open_asset(settings, name).survey(blocks, file.rate_hz, point)
+            return [Signal.of([np.concatenate(list(blocks))], file.rate_hz, point=point)]
 
 
 def first_samples(

@@ -37,15 +37,15 @@ def daemon_runs(settings: Settings) -> bool:
 
 
 def listen(ops: Operations, asset: str) -> Generator[Chunk, None, None]:
-    """The live signal, with warnings at the end about an untrustworthy source or an unused input."""
-    warnings: list[str | None] = []
+    """The live signal, with warnings at the end about any input that was not used."""
+    warnings: list[str] = []
     try:
         with closing(ops.live.listen(asset)) as chunks:
             for chunk in chunks:
-                warnings = [chunk.trouble, *(each.text for each in chunk.input_troubles.values())]
+                warnings = [each.text for each in chunk.input_troubles.values()]
                 yield chunk
     finally:
-        for warning in filter(None, warnings):
+        for warning in warnings:
             warn(warning)
 
 

@@ -51,6 +51,8 @@ def record(
             if recorder.best is None:
                 raise
             shortfall = str(stop) or "it was interrupted"
+        if recorder.trouble:
+            raise UserError(f"nothing was saved, because the signal cannot be trusted: {recorder.trouble}")
         assert recorder.best is not None
         recorder.best.path.rename(draft)
     return replace(recorder.best, path=path), shortfall
@@ -59,13 +61,14 @@ def record(
 class _Recorder:
     def __init__(self, folder: Path, seconds: float) -> None:
         self.best: Take | None = None
+        self.trouble: str | None = None
         self._folder, self._seconds = folder, seconds
 
     def run(self, chunks: Iterator[Chunk], progress: Callable[[float, float], None]) -> str | None:
         take, form, heard_s = None, None, 0.0
         with ExitStack() as open_file:
             for chunk in chunks:
-                signal = chunk.signal
+                signal, self.trouble = chunk.signal, chunk.trouble
                 if take is None or chunk.gap or form != (signal.rate_hz, signal.wiring):
                     if heard_s > PATIENCE * self._seconds:
                         break

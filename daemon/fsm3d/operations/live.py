@@ -205,6 +205,8 @@ def capture(
             if gathered_s >= seconds:
                 break
     assert first
+    if chunk.trouble:
+        raise UserError(f"nothing was taken, because the signal cannot be trusted: {chunk.trouble}")
     whole = tuple(map(bytes, pieces))
     return Signal(whole, first.rate_hz, first.channels, first.wiring, _steady_point(points)).first(seconds)
 

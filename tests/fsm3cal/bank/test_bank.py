@@ -7,7 +7,7 @@ import pytest
 from fsm3.errors import UserError
 from fsm3cal.bank.archive import export_bank, import_bank
 from fsm3cal.bank.labels import check_note, resolve_fault, resolve_label
-from fsm3cal.bank.store import Bank, Enrolment
+from fsm3cal.bank.store import MAX_DROPPED, Bank, Enrolment
 from fsm3cal.signal.stored import Signal
 from support.limits import run_capped
 
@@ -113,6 +113,30 @@ def test_a_restore_brings_every_sample(bank, archive, tmp_path):
     import_bank(restored, archive, restore=True)
     assert len(restored.healthy()) == 1
     assert list(map(restored.signal, restored.enrolments())) == list(map(bank.signal, bank.enrolments()))
+
+
+def test_a_restore_sets_aside_what_was_enrolled_since(bank, archive):
+    then = bank.enrolments()
+    add(bank, "healthy")
+    import_bank(bank, archive, restore=True)
+    assert bank.enrolments() == then
+    assert [each.label for each in bank.undo_remove()] == ["healthy"]
+
+
+def test_what_made_room_is_kept_for_a_while_and_what_was_removed_for_ever(bank):
+    [removed] = bank.remove("imbalance")
+    for _ in range(MAX_DROPPED + 3):
+        add(bank, "healthy")
+        bank.drop([bank.healthy()[-1].id])
+    assert removed in bank.enrolments(removed=True)
+    assert len(bank.enrolments(removed=True)) == 1 + MAX_DROPPED
+
+
+@pytest.mark.parametrize("text", ["healthy.", "Healthy!", "healthy_", "heal-thy", "healthy (?)"])
+def test_punctuation_makes_no_fault_of_healthy(text):
+    assert resolve_label(text) == "healthy"
+    with pytest.raises(UserError, match="cannot name a fault"):
+        resolve_fault(text)
 
 
 def rewritten(archive, change):

@@ -64,12 +64,13 @@ def test_every_command_works_while_the_daemon_holds_the_device(box, broker, tmp_
     assert "in use" not in box.log
 
 
-def test_signal_taken_at_half_its_stated_rate_comes_with_a_warning(box, tmp_path):
+def test_signal_taken_at_half_its_stated_rate_is_refused(box, tmp_path):
     with SerialPlayer(tmp_path, 1000) as player:
         player.play(np.random.default_rng(0).normal(size=5000))
         box.configure(player.source | {"rate_hz": 2000})
         for command in (["enroll", "--healthy"], ["record", tmp_path / "take.wav"]):
-            assert "not 2000 Hz: correct rate_hz" in box.run(*command, "--seconds", 2).stderr
+            assert "not 2000 Hz: correct rate_hz" in box.run(*command, "--seconds", 2, ok=False).stderr
+    assert (box.json("bank", "list")["enrolments"], list(tmp_path.glob("*.wav"))) == ([], [])
 
 
 def test_doctor_gives_a_remedy_for_each_failure(box, broker, tmp_path):
@@ -94,7 +95,7 @@ def test_doctor_finds_a_changed_sensitivity_and_a_refused_login_and_shows_no_sec
     with SerialPlayer(tmp_path, 1000, speed=10) as player:
         player.play(NOISE[:, 0])
         box.configure(player.source)
-        invoke("enroll", "--healthy", "--seconds", 2, "--config", box.config)
+        invoke("enroll", "--healthy", "--seconds", 2, "--yes", "--config", box.config)
         checks = doctor(box.configure(player.source | {"unit": "m/s2"}, broker=broker, mqtt=login))
     assert "sensitivity of channel 0 changed" in checks["signal"]
     assert "refused the login" in checks["broker"]

@@ -90,7 +90,7 @@ def export(
 @bank.command("import")
 def import_(
     file: FileArgument,
-    restore: Annotated[bool, Option("--restore", help="It is this machine's: bring everything.")] = False,
+    restore: Annotated[bool, Option("--restore", help="Put the bank back as it was then.")] = False,
     asset: AssetOption = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -104,10 +104,14 @@ def import_(
     with operations(settings, write=True) as ops:
         # An archive may be gigabytes, so it goes straight into the bank, in one transaction.
         own = open_bank(settings, name)
-        before = own.healthy()
+        before, held = own.healthy(), own.enrolments()
         added = import_bank(own, file, restore=restore)
         ops.bank.refresh(name)
     _tell("Imported", added if restore else [each for each in added if each.label != HEALTHY], as_json)
+    if later := {each.uid for each in held} & {each.uid for each in own.enrolments(removed=True)}:
+        warn(
+            f"{len(later)} set aside, as the archive lacks them: `fsm3d bank remove --undo` brings them back"
+        )
     if before and before[0].baseline != own.baseline:
         warn("the archive's healthy baseline is now the one in use: `fsm3d rebaseline --undo` goes back")
 

@@ -15,6 +15,7 @@ from typer import Option
 from fsm3.errors import UserError
 from fsm3cal.bank.labels import resolve_fault
 from fsm3cal.enrolment.summary import Summary
+from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal
 from fsm3cal.verdict import HEALTHY
 from fsm3d.cli.options import (
@@ -22,7 +23,9 @@ from fsm3d.cli.options import (
     ChannelOption,
     ConfigOption,
     JsonOption,
+    LoadOption,
     RateOption,
+    SpeedOption,
     UnitOption,
     YesOption,
 )
@@ -36,6 +39,7 @@ app = typer.Typer()
 
 LIVE_S = 10
 POLL_S = 1
+ADVICE = dict.fromkeys(["mixed_false_alarm", "mixed_fault"], ". To take another, add --part NUMBER")
 
 
 @app.command()
@@ -47,10 +51,15 @@ def enroll(
     ] = None,
     file: Annotated[Path | None, Option("--from", metavar="FILE", help="Learn from a recording.")] = None,
     alert: Annotated[str | None, Option("--from-alert", metavar="ID", help="Learn from an alert.")] = None,
+    part: Annotated[
+        int | None, Option(metavar="NUMBER", help="Which part of an alert that holds different signals.")
+    ] = None,
     cancel: Annotated[bool, Option("--cancel", help="Give up a long healthy enrolment.")] = False,
     rate: RateOption = None,
     unit: UnitOption = None,
     channel: ChannelOption = None,
+    speed: SpeedOption = None,
+    load: LoadOption = None,
     asset: AssetOption = None,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -64,16 +73,19 @@ def enroll(
         print("The long enrolment was given up, and nothing was stored.")
         return
     label = _label(fault, healthy)
-    _check_origin(file, alert, seconds, has_file_options=bool(rate or unit or channel))
+    point = OperatingPoint.checked(speed, load)
+    _check_origin(file, alert, seconds, has_file_options=bool(rate or unit or channel) or point != NOT_TOLD)
+    if part is not None and not alert:
+        raise UserError("--part picks from an alert: add --from-alert ID, or leave it out")
     with operations(settings, write=True) as ops:
         if alert:
             if asset and asset != (owner := ops.alerts.detail(alert).alert.asset):
                 raise UserError(f"alert {alert} is on {owner}, not {asset}: leave out --asset")
-            store = partial(ops.enrolment.from_alert, alert, label, operator())
+            store = partial(ops.enrolment.from_alert, alert, label, operator(), part=part)
         elif file:
             from fsm3d.cli.enrol_file import signals_of_file
 
-            signals = signals_of_file(settings, asset, label, file, rate, unit, channel, seconds)
+            signals = signals_of_file(settings, asset, label, file, rate, unit, channel, seconds, point)
             store = partial(ops.enrolment.from_signals, asset, label, signals, ascii(file.name)[1:-1])
         elif healthy and seconds and seconds > SURVEY_BEYOND_S:
             _follow_survey(ops, asset, seconds, as_json)
@@ -81,8 +93,14 @@ def enroll(
         else:
             signals = [_take_live(ops, settings.pick_asset(asset), label, seconds or LIVE_S)]
             store = partial(ops.enrolment.from_signals, asset, label, signals, "live")
-        summary = _store(store, ask=sys.stdin.isatty() and not yes)
-    print_json(asdict(summary)) if as_json else print(summary.describe())
+        summary = _store(store, yes=yes)
+        watched = alert or ops.bank.healthy_enrolment(asset, None)
+    if as_json:
+        print_json(asdict(summary) | {"doubts": summary.doubts})
+    else:
+        print(summary.describe())
+        if not watched:
+            print("The machine is not watched until you run `fsm3d enroll --healthy`.")
 
 
 def _label(fault: str | None, healthy: bool) -> str:
@@ -97,7 +115,7 @@ def _check_origin(
     if alert and (file or seconds):
         raise UserError("--from-alert takes the alert's own signal: leave out --from and --seconds")
     if has_file_options and not file:
-        raise UserError("--rate, --unit and --channel describe a file: add --from FILE, or leave them out")
+        raise UserError("--rate, --unit, --channel, --speed and --load describe a file: add --from FILE")
     if seconds is not None and not math.isfinite(seconds):
         raise UserError("--seconds must be a number")
 
@@ -109,14 +127,18 @@ def _take_live(ops: Operations, asset: str, label: str, seconds: float) -> Signa
         return capture(listen(ops, asset), seconds, advance)
 
 
-def _store(store: Callable[[bool], Summary], *, ask: bool) -> Summary:
-    summary = store(ask)
-    for doubt in summary.doubts:
-        warn(doubt)
+def _store(store: Callable[[bool], Summary], *, yes: bool) -> Summary:
+    """A terminal is asked about any doubt. A script is stopped only by one that would blind the monitor."""
+    summary = store(not yes)
+    for doubt in summary.coded_doubts:
+        warn(doubt.sentence() + ADVICE.get(doubt.code, ""))
     if summary.stored:
         return summary
-    if not typer.confirm("Store it all the same?", err=True):
-        raise UserError("nothing was enrolled")
+    if sys.stdin.isatty():
+        if not typer.confirm("Store it all the same?", err=True):
+            raise UserError("nothing was enrolled")
+    elif summary.blinding_doubts:
+        raise UserError("nothing was enrolled: if you are sure, add --yes")
     return store(False)
 
 

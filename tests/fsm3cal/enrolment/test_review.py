@@ -1,6 +1,6 @@
 import pytest
 
-from fsm3cal.enrolment.doubts import review
+from fsm3cal.enrolment.review import review
 from fsm3cal.signal.operating_point import NOT_TOLD
 from support.rotor import features, rotor, site_of
 
@@ -30,4 +30,4 @@ def site():
 def test_an_enrolment_is_doubted_only_with_cause(site, label, truth, shaft_hz, doubt):
     doubts = review(site, label, features(rotor(truth, shaft_hz=shaft_hz, seed=9)), NOT_TOLD).doubts
     assert len(doubts) == bool(doubt), doubts
-    assert all(doubt in each for each in doubts), doubts
+    assert all(doubt in each.sentence() for each in doubts), doubts
