@@ -52,7 +52,7 @@ class Settings:
     """How far above the noise a line must stand to count as a new tone. Passing knocks reach less."""
     alike: float = 2.0
     """Two floors belong to the same running if they differ by less than this many times what noise does."""
-    enough_enrolments: float = 4.0
+    enough_enrolments: float = 3.5
     """After so many healthy enrolments, half as much is put down to a load that none of them saw."""
     drift_rate: float = 0.4
     """The share of its change that is followed with each healthy window, and by which that may lag."""

@@ -21,6 +21,8 @@ WORTH = {"same": 1.5, "guess": 1.5, "again": 2.2, "same_one": 0.75, "named_lone"
 """Of a right name, by the first column in which a window counts."""
 COSTS = {"same": 3, "guess": 3, "again": 7, "stranger": 1, "misnamed_one": 1, "misnamed_lone": 0.5}
 """Of a wrong one. The worst is to name a fault that comes back as another."""
+LEEWAY = 0.15
+"""In log odds. A rig that was left out of the fit scores its faults a little lower than those in it."""
 HOPELESS = 0.05
 """The share of windows that no model could judge rightly, which must not pull the fit towards them."""
 PRIOR = 3e-4
@@ -94,7 +96,7 @@ def fit_weights(samples: Sequence[NamingSample]) -> Weights:
         lambda shift: weights @ np.logaddexp(0, np.where(right, -1, 1) * (odds + shift)), [0.0]
     ).x[0]
     rejection[~penalised] += offset
-    return Weights(_named(RANKING, ranking), _named(REJECTION, rejection), round(float(offset), 4))
+    return Weights(_named(RANKING, ranking), _named(REJECTION, rejection), round(float(offset) - LEEWAY, 4))
 
 
 def _fit_ranking(samples: Sequence[NamingSample]) -> np.ndarray:
