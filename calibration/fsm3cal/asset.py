@@ -18,7 +18,7 @@ from fsm3cal.diagnosis.cache import SupportCache
 from fsm3cal.diagnosis.embedding import common_rate
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import rate_groups
-from fsm3cal.enrolment.checks import Candidate, examine, most_redundant, survey
+from fsm3cal.enrolment.checks import Candidate, Surveyed, examine, most_redundant, survey
 from fsm3cal.enrolment.review import review
 from fsm3cal.enrolment.summary import Summary
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
@@ -70,7 +70,8 @@ class Asset:
         """
         array, point = as_samples(samples, rate_hz), OperatingPoint.checked(speed_rpm, load)
         if len(array) > SURVEY_BEYOND_S * rate_hz and resolve_label(label) == HEALTHY:
-            candidate = self.examine(HEALTHY, self.survey([array], rate_hz, point))
+            signals, left_out = self.survey([array], rate_hz, point)
+            candidate = self.examine(HEALTHY, signals).doubting(left_out)
         else:
             candidate = self.examine(label, [Signal.of([array], rate_hz, point=point)])
         if not confirm and (doubts := candidate.summary.blinding_doubts):
@@ -100,9 +101,7 @@ class Asset:
         if not judged:
             raise UserError("the signal is too short: a verdict needs one second")
 
-    def survey(
-        self, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint = NOT_TOLD
-    ) -> list[Signal]:
+    def survey(self, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint = NOT_TOLD) -> Surveyed:
         """Reduce a long healthy recording to a few seconds of each regime in it."""
         return survey(self.profile(rate_hz), blocks, rate_hz, point)
 

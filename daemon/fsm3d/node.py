@@ -15,6 +15,7 @@ from fsm3d.alerts.manager import AlertManager
 from fsm3d.config.settings import AssetSettings, Settings
 from fsm3d.history.alerts import AlertLog
 from fsm3d.history.captures import Captures
+from fsm3d.history.jobs import Jobs
 from fsm3d.history.store import Store
 from fsm3d.history.trends import Trends
 
@@ -29,6 +30,7 @@ class NodeState:
         self.store = store
         self.alert_log = AlertLog(store, queue_events=settings.mqtt is not None)
         self.captures = Captures(store, settings.capture_budget_mb * 1e6)
+        self.jobs = Jobs(store)
         self.trends = Trends(store)
         self.alert_managers = {name: self.open_alert_manager(name) for name in settings.assets}
         self._assets: dict[str, Asset] = {}

@@ -75,3 +75,13 @@ def test_a_long_recording_is_surveyed_too(box, shift, take):
     assert_knows_both_speeds(Asset(box.settings.asset_folder("gearbox")), take)
     Asset(box.folder / "python").enroll("healthy", shift, RATE_HZ)
     assert_knows_both_speeds(Asset(box.folder / "python"), take)
+
+
+def test_the_command_that_follows_the_job_ends_when_the_daemon_stops(box):
+    box.configure({"kind": "simulator"}).start()
+    command = box.command("enroll", "--healthy", "--for", "7d")
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as terminal:
+        wait_for(lambda: box.json("status")["assets"][0]["survey"])
+        box.stop()
+        assert "the daemon has stopped" in terminal.communicate(timeout=30)[1]
+        assert terminal.returncode == 1

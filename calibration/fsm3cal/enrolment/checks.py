@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -15,14 +16,15 @@ from fsm3cal.diagnosis.gate import stops_among
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.rate_groups import SLOWER
 from fsm3cal.enrolment.blinding import is_noise, silenced_faults
+from fsm3cal.enrolment.damage import screen_for_damage
 from fsm3cal.enrolment.doubt import Doubt
 from fsm3cal.enrolment.review import review_signals
 from fsm3cal.enrolment.summary import Summary
-from fsm3cal.enrolment.survey import Found, Survey
-from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
+from fsm3cal.enrolment.survey import Survey
+from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.quality import screen
 from fsm3cal.signal.recording import Floats
-from fsm3cal.signal.stored import Signal, Wiring, longest_enrolment_s
+from fsm3cal.signal.stored import Signal, longest_enrolment_s
 from fsm3cal.signal.windows import window_length, windows_of
 from fsm3cal.verdict import HEALTHY, UNFAMILIAR
 
@@ -30,6 +32,12 @@ MAX_HEALTHY_ENROLMENTS = 128
 MAX_ENROLMENTS_OF_A_FAULT = 16
 SURVEYED = (HEALTHY, UNFAMILIAR, "unknown", "untrained")
 """What is merely unknown may well be a healthy regime."""
+NOTHING_STEADY = "nothing was enrolled: the signal has no steady running that is sound and shows no damage"
+
+
+class Surveyed(NamedTuple):
+    signals: list[Signal]
+    doubts: list[Doubt]
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ def examine(profile: Profile, label: str, signals: Sequence[Signal]) -> Candidat
         candidate = candidate.doubting(Doubt("silences_fault", fault) for fault in silenced)
     if label == HEALTHY and usable[1:]:
         return replace(
-            candidate, summary=replace(candidate.summary, standing=_list_regimes(candidate.if_stored()))
+            candidate, summary=replace(candidate.summary, standing=list_regimes(candidate.if_stored()))
         )
     return candidate
 
@@ -135,33 +143,24 @@ def most_redundant(candidate: Candidate, new_ids: Sequence[int]) -> list[int]:
     return dropped
 
 
-def survey(profile: Profile, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint) -> list[Signal]:
-    """A few seconds of each regime in a long recording, without bad signal, stops or enrolled faults."""
-    found = Survey(profile.engine, rate_hz, profile.rate_hz)
+def survey(profile: Profile, blocks: Iterable[Floats], rate_hz: float, point: OperatingPoint) -> Surveyed:
+    """A few seconds of each regime in a long recording, without bad signal, stops or damage."""
+    found, fault_s = Survey(profile.engine, rate_hz, profile.rate_hz), 0
     for start, windows, (verdicts, embedded) in assess_recording(profile, blocks, rate_hz, point):
         if start % windows.shape[-1]:
             break  # The last window overlaps the one before.
-        for window, verdict, *measured in zip(windows, verdicts, *embedded, strict=True):
+        for window, verdict, features, indicators in zip(windows, verdicts, *embedded, strict=True):
+            fault_s += verdict.state == "fault"
             if verdict.state in SURVEYED:
-                found.add(window, *measured)
+                found.add(window, features, indicators, point)
             else:
                 found.interrupt()
-    return signals_of(found.regimes(), point=point)
-
-
-def signals_of(
-    regimes: Sequence[Found], wiring: Wiring = (), point: OperatingPoint = NOT_TOLD
-) -> list[Signal]:
-    """Each stretch is an enrolment of its own, which shows the detector how a regime drifts."""
-    if not regimes:
-        raise UserError(
-            "nothing was enrolled: the signal has no steady running that is sound and like no enrolled fault"
-        )
-    return [
-        Signal.of([each.samples], each.rate_hz, wiring, point)
-        for found in regimes
-        for each in found.recordings
-    ]
+    sound, damaged = screen_for_damage(profile, [each.signals() for each in found.regimes()])
+    if not sound:
+        raise UserError(NOTHING_STEADY)
+    damaged_s = fault_s + sum(each.seconds for each in damaged)
+    doubts = [Doubt("damage_left_out", f"{damaged_s:.0f} s")] if damaged_s else []
+    return Surveyed([signal for signals in sound for signal in signals], doubts)
 
 
 def _usable(signal: Signal, profile: Profile) -> Signal:
@@ -185,7 +184,7 @@ def _usable(signal: Signal, profile: Profile) -> Signal:
     return replace(signal, pieces=tuple(signal.pieces[index] for index in whole))
 
 
-def _list_regimes(profile: Profile) -> str:
+def list_regimes(profile: Profile) -> str:
     assert profile.site
     lines = [f"Healthy regimes now known: {len(profile.site.regimes)}"]
     for regime in profile.site.regimes:
@@ -194,7 +193,11 @@ def _list_regimes(profile: Profile) -> str:
             profile.supports[each].indicators[..., RMS].max(axis=1) for each in profile.healthy(regime.id)
         ]
         low, high = min(map(np.min, rms_g)), max(map(np.max, rms_g))
-        lines.append(f"  {regime.id}: {seconds:.0f} s kept, {low:.3g} to {high:.3g} g RMS")
+        speed_rpm, load = regime.point
+        told = (f"{speed_rpm:,.0f} rpm, " if speed_rpm else "") + (
+            "" if load is None else f"load {load:.3g}, "
+        )
+        lines.append(f"  {regime.id}: {told}{seconds:.0f} s kept, {low:.3g} to {high:.3g} g RMS")
     return "\n".join(lines)
 
 

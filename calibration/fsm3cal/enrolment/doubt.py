@@ -15,6 +15,7 @@ Code = Literal[
     "over_limit",
     "narrows_band",
     "partly_stopped",
+    "damage_left_out",
     "looks_healthy",
     "no_healthy_there",
     "twin_fault",
@@ -35,6 +36,7 @@ _SENTENCES: Final[dict[Code, str]] = {
     "over_limit": "{about}",
     "narrows_band": "at this lower rate, no fault above {about} would be seen any more",
     "partly_stopped": "the machine looks stopped for some of this signal",
+    "damage_left_out": "at least {about} showed damage, and were left out: inspect the machine",
     "looks_healthy": "{subject} looks healthy, so it may go unnoticed: check that the fault showed",
     "no_healthy_there": "{subject} ran at a speed or load with no healthy enrolment, so healthy running "
     "there may take its name: once the machine is repaired, enrol healthy at that speed and load",

@@ -11,7 +11,7 @@ from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal, longest_enrolment_s
 from fsm3cal.verdict import HEALTHY
-from fsm3d.cli.output import progress
+from fsm3d.cli.output import progress, warn
 from fsm3d.config.settings import Settings
 from fsm3d.node import open_asset
 
@@ -38,7 +38,10 @@ def signals_of_file(
         with progress(f"Reading {path.name}") as advance:
             blocks = first_samples(file.blocks(), count, advance)
             if label == HEALTHY and length_s > min(SURVEY_BEYOND_S, limit_s):
-                return open_asset(settings, name).survey(blocks, file.rate_hz, point)
+                signals, left_out = open_asset(settings, name).survey(blocks, file.rate_hz, point)
+                for doubt in left_out:
+                    warn(doubt.sentence())
+                return signals
             return [Signal.of([np.concatenate(list(blocks))], file.rate_hz, point=point)]
 
 

@@ -67,9 +67,9 @@ class EnrolmentOperations(Group):
             AlertOperations(self._context).clear(alert_id, by, "a false alarm, now enrolled as healthy")
         return summary
 
-    def start_survey(self, asset: str | None, seconds: float) -> SurveyStatus:
+    def start_survey(self, asset: str | None, seconds: float, cautious: bool = True) -> SurveyStatus:
         """Learn healthy running over a long time, as a job of the daemon."""
-        return self._survey(asset).start(seconds)
+        return self._survey(asset).start(seconds, confirmed=not cautious)
 
     def cancel_survey(self, asset: str | None) -> None:
         self._survey(asset).cancel()

@@ -135,13 +135,14 @@ class Monitor:
             work.windows, assessment.verdicts, *assessment.embedded, strict=True
         ):
             verdict = _with_running_signal(judged, window.running)
+            verdict = self.survey.excuse(verdict, window.point, features, work.fit.profile)
             if verdict.state == "sensor_fault":
                 self._distrust(window, verdict)
             else:
                 self._observe(window, verdict, work.fit, indicators)
                 for name, advisory in self._input_watch.observe(window, verdict).items():
                     self.report(name, "advisory", advisory)
-                self.survey.add(window, verdict, features, indicators, work.fit.profile.rate_hz)
+                self.survey.add(window, verdict, features, indicators, work.fit.profile)
         self.failure = None
 
     def tick(self, elapsed_s: float) -> None:

@@ -80,7 +80,7 @@ class Actions:
 
     def cancel_survey(self, name: str) -> _Reply:
         self._operations.enrolment.cancel_survey(name)
-        return {"message": "The long enrolment was cancelled, and nothing was stored."}
+        return {"message": "The long enrolment was cancelled. The regimes that it had stored stay."}
 
     def remove(self, name: str) -> _Reply:
         removed = self._operations.bank.remove_enrolment(name, _Form.read().enrolment)

@@ -43,6 +43,8 @@ def test_cuda_without_a_gpu_is_a_clear_error(box, monkeypatch):
         (["enroll", "--healthy", "--from-alert", "abc"], "there is no alert 'abc'"),
         (["enroll", "--healthy", "--seconds", "3600"], "start `fsm3d run`"),
         (["enroll", "--healthy", "--asset", "pump"], "there is no asset 'pump'"),
+        (["enroll", "--fault", "wear", "--for", "7d"], "--for learns healthy running live"),
+        (["enroll", "--healthy", "--speed", "1780"], "add --from FILE"),
         (["bank", "remove", "nothing"], "the bank has no 'nothing'"),
         (["alerts", "shelve", "abc", "--for", "ever"], "not a length of time"),
     ],

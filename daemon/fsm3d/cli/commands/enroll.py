@@ -18,6 +18,7 @@ from fsm3cal.enrolment.summary import Summary
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.stored import SURVEY_BEYOND_S, Signal
 from fsm3cal.verdict import HEALTHY
+from fsm3d.cli.durations import parse_duration
 from fsm3d.cli.options import (
     AssetOption,
     ChannelOption,
@@ -33,12 +34,15 @@ from fsm3d.cli.output import print_json, progress, warn
 from fsm3d.cli.session import listen, operations, operator, settings_of
 
 if TYPE_CHECKING:
+    from fsm3d.messages import SurveyStatus
     from fsm3d.operations import Operations
 
 app = typer.Typer()
 
 LIVE_S = 10
 POLL_S = 1
+RELOAD_S = 5
+"""A daemon that only reloads its configuration answers again within this time."""
 ADVICE = dict.fromkeys(["mixed_false_alarm", "mixed_fault"], ". To take another, add --part NUMBER")
 
 
@@ -48,6 +52,10 @@ def enroll(
     healthy: Annotated[bool, Option("--healthy", help="Learn the signal as healthy.")] = False,
     seconds: Annotated[
         float | None, Option(min=1, help=f"How much to take: by default {LIVE_S} s live, or the whole file.")
+    ] = None,
+    duration: Annotated[
+        str | None,
+        Option("--for", metavar="TIME", help="Learn each healthy regime in this time, such as 7d."),
     ] = None,
     file: Annotated[Path | None, Option("--from", metavar="FILE", help="Learn from a recording.")] = None,
     alert: Annotated[str | None, Option("--from-alert", metavar="ID", help="Learn from an alert.")] = None,
@@ -70,9 +78,14 @@ def enroll(
     if cancel:
         with operations(settings, write=True) as ops:
             ops.enrolment.cancel_survey(asset)
-        print("The long enrolment was given up, and nothing was stored.")
+        print("The long enrolment was given up. The regimes that it had stored stay in the bank.")
         return
     label = _label(fault, healthy)
+    if duration and (fault or file or alert or seconds):
+        raise UserError(
+            "--for learns healthy running live: leave out --fault, --from, --from-alert and --seconds"
+        )
+    seconds = parse_duration(duration) if duration else seconds
     point = OperatingPoint.checked(speed, load)
     _check_origin(file, alert, seconds, has_file_options=bool(rate or unit or channel) or point != NOT_TOLD)
     if part is not None and not alert:
@@ -87,8 +100,8 @@ def enroll(
 
             signals = signals_of_file(settings, asset, label, file, rate, unit, channel, seconds, point)
             store = partial(ops.enrolment.from_signals, asset, label, signals, ascii(file.name)[1:-1])
-        elif healthy and seconds and seconds > SURVEY_BEYOND_S:
-            _follow_survey(ops, asset, seconds, as_json)
+        elif healthy and seconds is not None and (duration or seconds > SURVEY_BEYOND_S):
+            _follow_survey(ops, asset, ops.enrolment.start_survey(asset, seconds, cautious=not yes), as_json)
             return
         else:
             signals = [_take_live(ops, settings.pick_asset(asset), label, seconds or LIVE_S)]
@@ -142,17 +155,20 @@ def _store(store: Callable[[bool], Summary], *, yes: bool) -> Summary:
     return store(False)
 
 
-def _follow_survey(ops: Operations, asset: str | None, seconds: float, as_json: bool) -> None:
-    survey = ops.enrolment.start_survey(asset, seconds)
+def _follow_survey(ops: Operations, asset: str | None, survey: SurveyStatus, as_json: bool) -> None:
     print("The daemon does this, even if you leave with Ctrl-C. `fsm3d status` follows it.", file=sys.stderr)
+    heard_at = time.monotonic()
     with progress("Learning healthy running") as advance:
         while survey.outcome is None:
             advance(survey.done_s, survey.seconds)
             time.sleep(POLL_S)
             try:
-                survey = ops.live.asset_status(asset).survey or survey
+                survey, heard_at = ops.live.asset_status(asset).survey or survey, time.monotonic()
             except UserError:
-                continue  # The daemon is restarting, and will carry on.
+                if time.monotonic() - heard_at > RELOAD_S:
+                    raise UserError(
+                        "the daemon has stopped: it carries on learning when it runs again"
+                    ) from None
     if not survey.stored:
         raise UserError(survey.outcome)
     print(survey.model_dump_json() if as_json else survey.outcome)

@@ -29,4 +29,5 @@ def rebaseline(
     elif undo:
         print("The baseline before is in use again.")
     else:
-        print("A new baseline has begun. The machine is not watched until you run `fsm3d enroll --healthy`.")
+        print("A new baseline has begun. The machine is not watched until healthy running is learnt.")
+        print("Unless that is under way, run `fsm3d enroll --healthy --for 7d`.")
