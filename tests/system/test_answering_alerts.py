@@ -106,7 +106,9 @@ def test_files_are_enrolled_and_diagnosed_with_no_daemon_and_a_bank_is_lent(box)
     )
     assert "Stored 5.0 s of chipped_tooth" in early.stdout
     assert "until you run `fsm3d enroll --healthy`" in early.stdout
-    box.run("enroll", "--healthy", "--from", box.folder / "healthy.flac", "--unit", "4g")
+    told = "--speed", 1780, "--load", 0
+    box.run("enroll", "--healthy", "--from", box.folder / "healthy.flac", "--unit", "4g", *told)
+    assert open_bank(box.settings, "gearbox").healthy()[0].point == (1780, 0)
     box.run("bank", "export", box.folder / "lent.zip")
 
     box.configure(script(("healthy", 1), seed=5), state_dir="other")

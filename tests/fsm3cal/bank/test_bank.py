@@ -123,6 +123,12 @@ def test_a_restore_sets_aside_what_was_enrolled_since(bank, archive):
     assert [each.label for each in bank.undo_remove()] == ["healthy"]
 
 
+def test_a_restore_takes_back_a_new_name(bank, archive):
+    bank.rename("imbalance", "wear")
+    import_bank(bank, archive, restore=True)
+    assert bank.faults() == ["chipped_tooth", "imbalance"]
+
+
 def test_what_made_room_is_kept_for_a_while_and_what_was_removed_for_ever(bank):
     [removed] = bank.remove("imbalance")
     for _ in range(MAX_DROPPED + 3):
