@@ -75,11 +75,11 @@ def import_bank(bank: Bank, path: Path, *, restore: bool) -> list[Enrolment]:
             manifest = _read_manifest(archive, path)
             entries = manifest.entries if restore else _faults_of(manifest, bank)
             baselines = _match_baselines(bank, manifest, entries, restore=restore)
-            added = list(_add(bank, archive, entries, baselines))
             if restore:
                 kept = {(entry.enrolment.uid, entry.enrolment.label) for entry in entries}
                 bank.set_aside([each.id for each in bank.enrolments() if (each.uid, each.label) not in kept])
                 bank.switch_baseline(baselines[manifest.baseline])
+            added = list(_add(bank, archive, entries, baselines))
             if len(bank.faults()) > MAX_FAULTS:
                 raise UserError(f"nothing was imported: a bank holds at most {MAX_FAULTS} faults")
             return added
