@@ -1,13 +1,82 @@
 """A variable-speed gearbox, with its speed and load told by the plant."""
 
+import signal
+
+import numpy as np
+import soundfile
+
+from fsm3d.control.client import connect
 from fsm3d.node import open_bank
 from support.broker import wait_for
 from support.daemon import script
 
 RATE_HZ = 66_670
 FULL_SCALE_G = 500
+PLAYED_S = 18
 LOADS = {"low": 40, "high": 80}
 CONDITIONS = [(hz, load) for hz in (30, 35, 40, 45, 50) for load in LOADS]
+
+
+def test_a_gearbox_is_learnt_in_ten_conditions_and_a_chipped_tooth_named_at_another_speed(data, box, broker):
+    def play(label, hz, load, take):
+        """The plant changes its operating point, and the source goes on with that recording."""
+        samples = soundfile.read(data / "phm_helical" / f"{label}_{hz}hz_{load}_{take}.flac")[0]
+        path = box.folder / f"{label}_{hz}_{load}_{take}.wav"
+        soundfile.write(
+            path, np.resize(samples[: 3 * RATE_HZ], PLAYED_S * RATE_HZ) * FULL_SCALE_G, RATE_HZ, "FLOAT"
+        )
+        heard.client.publish("plc/rpm", 60 * hz, qos=1, retain=True).wait_for_publish()
+        heard.client.publish("plc/load", LOADS[load], qos=1, retain=True).wait_for_publish()
+        box.configure(
+            {"kind": "replay", "path": path.name, "unit": "g", "speed": 10}, broker=broker, asset=told
+        )
+        before = len(heard.payloads("/metrics"))
+        box.process.send_signal(signal.SIGHUP)
+
+        def last():
+            ended = (
+                each
+                for each in heard.payloads("/metrics")[before:]
+                if each["counters"]["windows"] == PLAYED_S
+            )
+            return next(ended, None)
+
+        metrics = wait_for(last, f"the end of {path.name}")
+        assert (metrics["speed_rpm"], metrics["load"]) == (60 * hz, LOADS[load])
+        path.unlink()
+        return metrics["verdict"]
+
+    heard = broker.start().subscribe()
+    told = {"speed": {"topic": "plc/rpm"}, "load": {"topic": "plc/load"}}
+    box.configure({"kind": "replay", "path": "none.wav"}, broker=broker, asset=told).start()
+    with connect(box.settings) as ops:
+        ops.enrolment.start_survey(None, (len(CONDITIONS) - 0.3) * PLAYED_S)  # Just before the last ends.
+    for hz, load in CONDITIONS:
+        play("healthy", hz, load, 1)
+    wait_for(lambda: box.json("status")["assets"][0]["survey"]["outcome"], "the end of the learning", 20)
+    learnt = {each.point for each in open_bank(box.settings, "gearbox").healthy()}
+    assert learnt == {(60 * hz, LOADS[load]) for hz, load in CONDITIONS}
+    assert play("healthy", 45, "high", 2)["state"] == "healthy"
+    assert [each for each in heard.events() if each["severity"] != "advisory"] == []
+
+    chipped = data / "phm_helical/chipped_tooth_35hz_high_1.flac"
+    box.run(
+        "enroll",
+        "--fault",
+        "chipped_tooth",
+        "--from",
+        chipped,
+        "--unit",
+        "500g",
+        "--speed",
+        2100,
+        "--load",
+        80,
+    )
+    play("chipped_tooth", 45, "high", 2)
+    raised = heard.wait_event(kind="machine", event="raised")
+    assert (raised["label"], raised["verdict"]["speed_rpm"]) == ("chipped_tooth", 2700)
+    box.stop()
 
 
 def test_a_tachometer_tells_the_speed_of_verdicts_and_live_enrolments(data, box, broker):

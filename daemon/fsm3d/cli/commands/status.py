@@ -62,7 +62,7 @@ def _row(asset: AssetStatus) -> list[object]:
         asset.name,
         asset.state,
         f"{asset.speed_rpm:,.0f}" if fresh and asset.speed_rpm else None,
-        asset.load if fresh else None,
+        f"{asset.load:g}" if fresh and asset.load is not None else None,
         asset.levels.rms_g if fresh and asset.levels else None,
         None if distance is None else f"{distance:.2f}",
         asset.regime if fresh else None,
