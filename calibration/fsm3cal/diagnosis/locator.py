@@ -52,6 +52,21 @@ class Location(NamedTuple):
         return nearest + self.share[:, None, None] * (by_condition[self.conditions[:, 1]] - nearest)
 
 
+class _Candidates(NamedTuple):
+    """Every condition's claim on every window. Each part is (windows, conditions)."""
+
+    octaves: Floats
+    """How much faster the window runs: as told, or as measured, or else 0."""
+    untold: Flags
+    load_gaps: Floats
+    """As a share of the highest load, and NaN where either was not told."""
+    told_costs: Floats
+    costs: Floats
+    """By what was told, and by the signal."""
+    likeness: Floats
+    """Of the tones."""
+
+
 class Locator:
     """What is told counts first. Whatever is not told, on either side, is measured from the signal."""
 
@@ -69,58 +84,31 @@ class Locator:
     def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint]) -> Location:
         settings, rows = self._settings, np.arange(spectrum.windows)
         speeds, loads = np.array(points, float).T
-        octaves = np.log2(speeds[:, None] / self._speeds)
-        highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + 1e-300
-        load_gaps = np.minimum(abs(loads[:, None] - self._loads) / highest[:, None], 1)
-        tones = spectrum.tones
-        costs = np.sqrt(squared_distances(spectrum.floor, self._means.floor))
-        likeness = cosines(unit(comb(tones)), self._tones)
-        costs -= settings.tone_weight * likeness
-        told_costs = _beyond(abs(octaves), settings.speed_tolerance) + _beyond(
-            load_gaps, settings.load_tolerance
-        )
-
+        candidates = self._candidates(spectrum, speeds, loads)
+        lost = self._measure_speeds(spectrum, candidates)
+        octaves, untold, load_gaps, told_costs, costs, likeness = candidates
         nearest = _cheapest(costs, told_costs)
-        untold, lost = np.isnan(octaves), np.zeros(spectrum.windows, np.float32)
-        if len(own := np.flatnonzero(untold[rows, nearest])):
-            lost[own] = speed.lost_tones(spectrum.take(own), self._means.take(nearest[own]))
-        octaves[untold] = 0
-        for row in np.flatnonzero(lost > settings.tones_lost):
-            measured, moved = speed.measure_change(tones[[row]], self._means.tones, settings)
-            octaves[row] += measured * untold[row]
-            costs[row] += (np.sqrt(abs(measured)) - settings.tone_weight * moved) * untold[row]
-            likeness[row] += moved * untold[row]
-            nearest[row] = _cheapest(costs[[row]], told_costs[[row]])[0]
-
         apart, load_gap = octaves[rows, nearest], load_gaps[rows, nearest]
         if self._aliased:  # A slight change of speed then moves the tones far, so they measure nothing.
-            apart, lost = apart * ~untold[rows, nearest], 0 * lost
+            apart, lost = apart * ~untold[rows, nearest], np.zeros_like(lost)
         elsewhere = abs(apart) > settings.speed_tolerance
+        lost &= ~elsewhere
+
         beyond = elsewhere[:, None] & (octaves * np.sign(apart)[:, None] < -settings.speed_tolerance)
         between = beyond.any(axis=1)
         other = np.where(between, _cheapest(costs, np.where(beyond, told_costs, np.inf)), nearest)
-        share = between * abs(apart) / (abs(apart) + abs(octaves[rows, other]) + 1e-6)
-
-        gaps = np.zeros((spectrum.windows, len(GAPS)), np.float32)
-        gaps[:, FASTER], gaps[:, SLOWER] = np.maximum([apart, -apart], 0) * ~between
-        gaps[:, BETWEEN] = between * abs(apart) * (1 - share)
-        gaps[:, LOAD] = np.nan_to_num(load_gap)
-        # The first steps beyond the tolerance move the tones off their resonances, and change most.
-        tolerances = np.where(np.arange(len(GAPS)) == LOAD, settings.load_tolerance, settings.speed_tolerance)
-        gaps[:] = np.sqrt(gaps) * np.minimum(gaps / tolerances, 1)
-        unmeasured = (lost > settings.tones_lost) & ~elsewhere
-        gaps[:, UNKNOWN_LOAD] = np.isnan(load_gap) * self._unseen_load
+        share = np.asarray(between * abs(apart) / (abs(apart) + abs(octaves[rows, other]) + 1e-6), np.float32)
         both = np.stack([nearest, other], axis=1)
         return Location(
-            both,
-            octaves[rows[:, None], both],
-            share.astype(np.float32),
-            gaps,
-            ~elsewhere & ~(load_gap > settings.load_tolerance),
-            np.where(np.isnan(speeds) & ~unmeasured, self._speeds[nearest] * 2**apart, speeds),
-            ~np.isnan(speeds),
-            (likeness[rows, nearest] > settings.tones_tracked) & ~unmeasured & (not self._aliased),
-            unmeasured,
+            conditions=both,
+            octaves=octaves[rows[:, None], both],
+            share=share,
+            gaps=self._gaps(apart, share, load_gap),
+            familiar=~elsewhere & ~(load_gap > settings.load_tolerance),
+            speed_rpm=np.where(np.isnan(speeds) & ~lost, self._speeds[nearest] * 2**apart, speeds),
+            told=~np.isnan(speeds),
+            tracked=(likeness[rows, nearest] > settings.tones_tracked) & ~lost & (not self._aliased),
+            lost=lost,
         )
 
     def octaves_over(self, location: Location) -> Floats:
@@ -135,6 +123,46 @@ class Locator:
             np.where(moved > self._settings.tones_tracked / 2, measured, np.nan),
         )
         return np.where(location.tracked, between - location.octaves[0, 0], np.nan)
+
+    def _candidates(self, spectrum: Spectrum, speeds: Floats, loads: Floats) -> _Candidates:
+        settings = self._settings
+        octaves = np.log2(speeds[:, None] / self._speeds)
+        highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + 1e-300
+        load_gaps = np.minimum(abs(loads[:, None] - self._loads) / highest[:, None], 1)
+        told_costs = _beyond(abs(octaves), settings.speed_tolerance)
+        told_costs += _beyond(load_gaps, settings.load_tolerance)
+        likeness = cosines(unit(comb(spectrum.tones)), self._tones)
+        costs = (
+            np.sqrt(squared_distances(spectrum.floor, self._means.floor)) - settings.tone_weight * likeness
+        )
+        untold = np.isnan(octaves)
+        return _Candidates(np.where(untold, 0, octaves), untold, load_gaps, told_costs, costs, likeness)
+
+    def _measure_speeds(self, spectrum: Spectrum, candidates: _Candidates) -> Flags:
+        """Which windows of untold speed have lost their tones. Their speed is then measured, in place."""
+        nearest, lost = _cheapest(candidates.costs, candidates.told_costs), np.zeros(spectrum.windows, bool)
+        if len(rows := np.flatnonzero(candidates.untold[np.arange(spectrum.windows), nearest])):
+            share = speed.lost_tones(spectrum.take(rows), self._means.take(nearest[rows]))
+            lost[rows] = share > self._settings.tones_lost
+        for row in np.flatnonzero(lost):
+            change = speed.measure_change(spectrum.take([row]).tones, self._means.tones, self._settings)
+            octaves, moved = (each * candidates.untold[row] for each in change)
+            candidates.octaves[row] += octaves
+            candidates.costs[row] += np.sqrt(abs(octaves)) - self._settings.tone_weight * moved
+            candidates.likeness[row] += moved
+        return lost
+
+    def _gaps(self, octaves: Floats, share: Floats, load_gap: Floats) -> Floats:
+        gaps = np.zeros((len(octaves), len(GAPS)), np.float32)
+        gaps[:, FASTER], gaps[:, SLOWER] = np.maximum([octaves, -octaves], 0) * (share == 0)
+        gaps[:, BETWEEN] = (share > 0) * abs(octaves) * (1 - share)
+        gaps[:, LOAD] = np.nan_to_num(load_gap)
+        # The first steps beyond the tolerance move the tones off their resonances, and change most.
+        tolerances = np.full(len(GAPS), self._settings.speed_tolerance)
+        tolerances[LOAD] = self._settings.load_tolerance
+        gaps[:] = np.sqrt(gaps) * np.minimum(gaps / tolerances, 1)
+        gaps[:, UNKNOWN_LOAD] = np.isnan(load_gap) * self._unseen_load
+        return gaps
 
 
 def _beyond(gaps: Floats, tolerance: float) -> Floats:

@@ -14,6 +14,7 @@ from fsm3cal.diagnosis import speed
 from fsm3cal.diagnosis.arrays import Indices
 from fsm3cal.diagnosis.classifier import Classifier
 from fsm3cal.diagnosis.conditions import Support
+from fsm3cal.diagnosis.detector import Detection
 from fsm3cal.diagnosis.locator import CHANGING, Location
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.prototypes import Prototypes
@@ -82,40 +83,27 @@ class Site:
         spectrum = Spectrum.of(passage.features)
         location = self.locate(spectrum, passage.points, memory)
         detection = self.today.detector.detect(spectrum, location, memory.drift)
-        distance = detection.distance
-        sureness = expit(self._parameters.limits.steepness * abs(np.log(distance + 1e-6)))
         # Where the speed or load is known to be new, only damage is named: healthy is strange there too.
-        suspect = (distance > 1) | (location.familiar & ~detection.as_enrolled)
+        suspect = (detection.distance > 1) | (location.familiar & ~detection.as_enrolled)
         ranks, odds = self._name(passage, spectrum, location, np.flatnonzero(suspect), memory)
-        verdicts = []
-        for row, point in enumerate(passage.points):
-            state: State = (
-                "unknown" if distance[row] > 1 else HEALTHY if detection.healthy[row] else UNFAMILIAR
+        states, confidences, distances = self._decide(detection, odds)
+        regimes = [self.today.conditions[each].regime for each in location.nearest]
+        speeds = [None if math.isnan(each) else round(each, 1) for each in location.speed_rpm.tolist()]
+        return [
+            Verdict(
+                state,
+                label=rank[0] if state == "fault" else None,
+                nearest=rank[0] if rank else None,
+                runner_up=rank[1] if rank[1:] else None,
+                confidence=confidences[row],
+                distance=distances[row],
+                regime=regimes[row],
+                familiar=bool(location.familiar[row]) and state != UNFAMILIAR,
+                speed_rpm=point.speed_rpm or speeds[row],
+                load=point.load,
             )
-            confidence, how_far = float(sureness[row]), float(distance[row])
-            if odds[row] > self._parameters.weights.least_odds:
-                how_far = how_far if state == "unknown" else max(float(detection.from_healthy[row]), 1.0)
-                state, confidence = "fault", float(expit(odds[row]))
-            elif state == "unknown":
-                confidence *= float(expit(-odds[row]))
-            nearest, runner_up, *_ = *ranks[row], None, None
-            measured_rpm = float(location.speed_rpm[row])
-            verdicts.append(
-                Verdict(
-                    state,
-                    label=nearest if state == "fault" else None,
-                    nearest=nearest,
-                    runner_up=runner_up,
-                    confidence=confidence,
-                    distance=how_far,
-                    regime=self.today.conditions[location.nearest[row]].regime,
-                    familiar=bool(location.familiar[row]) and state != UNFAMILIAR,
-                    speed_rpm=point.speed_rpm
-                    or (None if math.isnan(measured_rpm) else round(measured_rpm, 1)),
-                    load=point.load,
-                )
-            )
-        return verdicts
+            for row, (state, rank, point) in enumerate(zip(states, ranks, passage.points, strict=True))
+        ]
 
     def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint], memory: Memory) -> Location:
         location = self.today.locator.locate(spectrum, points)
@@ -136,6 +124,17 @@ class Site:
             memory.suspects = [*memory.suspects, window][-kept:] if follows[index] else [window]
             means[index] = sum(memory.suspects) / len(memory.suspects)
         return self._metric.residual(means, location.take(rows).blend(self.today.means))
+
+    def _decide(self, detection: Detection, odds: Floats) -> tuple[list[State], list[float], list[float]]:
+        """Each window's state, the confidence in it, and its distance from healthy."""
+        distance = detection.distance
+        named, abnormal = odds > self._parameters.weights.least_odds, distance > 1
+        states = np.select([named, abnormal, detection.healthy], ["fault", "unknown", HEALTHY], UNFAMILIAR)
+        sureness = expit(self._parameters.limits.steepness * abs(np.log(distance + 1e-6)))
+        confidences = np.select([named, abnormal], [expit(odds), sureness * expit(-odds)], sureness)
+        # A fault that was found by its name is owed no allowance for load or drift.
+        distances = np.where(named & ~abnormal, np.maximum(detection.from_healthy, 1), distance)
+        return states.tolist(), confidences.tolist(), distances.tolist()
 
     def _name(
         self, passage: Passage, spectrum: Spectrum, location: Location, suspects: Indices, memory: Memory
