@@ -128,3 +128,16 @@ def test_a_renamed_asset_is_not_left_untrained_in_silence(box, broker):
     wait_for(lambda: box.json("status")["orphaned_state"] is None)
     assert box.json("status")["assets"][0]["alerts"][0]["id"] == hidden
     box.stop()
+
+
+def test_a_named_alert_is_enrolled_with_its_speed_and_load(box, broker):
+    heard = broker.start().subscribe()
+    for topic, value in (("plc/rpm", 1800), ("plc/load", 55)):
+        heard.client.publish(topic, value, qos=1, retain=True).wait_for_publish()
+    told = {"speed": {"topic": "plc/rpm"}, "load": {"topic": "plc/load"}}
+    source = script(("healthy", 10), ("chipped_tooth", 1))
+    box.configure(source, broker=broker, asset=told).teach("healthy").start()
+    alert = heard.wait_event(kind="machine")["id"]
+    heard.wait_windows(8)
+    box.run("enroll", "--fault", "chipped_tooth", "--from-alert", alert)
+    assert open_bank(box.settings, "gearbox").enrolments()[-1].point == (1800, 55)

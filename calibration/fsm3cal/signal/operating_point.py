@@ -7,6 +7,8 @@ from typing import NamedTuple
 from fsm3.errors import UserError
 
 MAX_RPM = 1_000_000
+SAME_WITHIN = (0.03, 0.1)
+"""In speed, and in load."""
 
 
 class OperatingPoint(NamedTuple):
@@ -22,6 +24,17 @@ class OperatingPoint(NamedTuple):
         if load is not None and not (isinstance(load, Real) and math.isfinite(load)):
             raise UserError(f"the load is {load!r}: give a number, in any unit")
         return cls(*(None if each is None else float(each) for each in (speed_rpm, load)))
+
+    def shared_with(self, other: "OperatingPoint") -> "OperatingPoint":
+        """Without the speed or the load in which `other` differs."""
+        return OperatingPoint(
+            *(
+                own
+                if own is not None and its is not None and math.isclose(own, its, rel_tol=within)
+                else None
+                for own, its, within in zip(self, other, SAME_WITHIN, strict=True)
+            )
+        )
 
 
 NOT_TOLD = OperatingPoint()

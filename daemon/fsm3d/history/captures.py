@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from fsm3.errors import UserError
+from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.stored import BYTES_PER_SAMPLE, Signal
 from fsm3cal.storage.database import Database
 from fsm3d.history.store import Store
@@ -47,24 +48,31 @@ class Captures:
                 for abnormal, signal in runs:
                     shape = signal.rate_hz, signal.channels, json.dumps(signal.wiring), baseline
                     for piece in signal.pieces:
-                        sql = "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                        database.query(sql, alert_id, abnormal, *shape, piece, time, speed_rpm)
+                        sql = "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                        database.query(sql, alert_id, abnormal, *shape, piece, time, speed_rpm, *signal.point)
                 self._evict(database)
 
         self._store.run(work)
 
     def signal(self, alert_id: str, *, only_abnormal: bool) -> Signal:
-        """The pieces in order. If the source or the baseline changed meanwhile, those like the first."""
+        """The pieces in order. If the source or the baseline changed meanwhile, those like the first.
+
+        It has a speed or a load only if that held throughout.
+        """
         rows = self._store.query(
-            "SELECT rate_hz, channels, wiring, baseline, samples FROM captures "
+            "SELECT rate_hz, channels, wiring, baseline, samples, told_rpm, load FROM captures "
             "WHERE alert = ? AND abnormal >= ? ORDER BY number",
             *(alert_id, only_abnormal),
         )
         if not rows:
             raise nothing_kept(alert_id)
         rate_hz, channels, wiring, _ = shape = rows[0][:4]
-        pieces = tuple(row["samples"] for row in rows if row[:4] == shape)
-        return Signal(pieces, rate_hz, channels, tuple(map(tuple, json.loads(wiring))))
+        rows = [row for row in rows if row[:4] == shape]
+        point = OperatingPoint(*rows[0][-2:])
+        for row in rows:
+            point = point.shared_with(OperatingPoint(*row[-2:]))
+        pieces = tuple(row["samples"] for row in rows)
+        return Signal(pieces, rate_hz, channels, tuple(map(tuple, json.loads(wiring))), point)
 
     def stretches(self, alert_id: str) -> list[KeptStretch]:
         """Oldest first."""

@@ -67,6 +67,10 @@ FORMAT = Format(
         ALTER TABLE captures ADD COLUMN time REAL;
         ALTER TABLE captures ADD COLUMN speed_rpm REAL
         """,
+        """
+        ALTER TABLE captures ADD COLUMN told_rpm REAL;
+        ALTER TABLE captures ADD COLUMN load REAL
+        """,
     ],
 )
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from itertools import permutations
 
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import ABNORMAL, Verdict
@@ -11,8 +12,6 @@ from fsm3d.pipeline.windows import Window, joined
 
 BEFORE_S = (10, 30)
 AFTER_WINDOWS = 5
-SAME_POINT_WITHIN = (0.03, 0.1)
-"""In speed, and in load."""
 
 Reel = list[tuple[bool, Window]]
 """Windows in order, each with whether it was abnormal."""
@@ -58,7 +57,5 @@ def runs_of(reel: Reel) -> list[tuple[bool, Signal]]:
 
 
 def _alike(first: Window, later: Window) -> bool:
-    return (first.rate_hz, first.wiring) == (later.rate_hz, later.wiring) and all(
-        a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=within))
-        for a, b, within in zip(first.point, later.point, SAME_POINT_WITHIN, strict=True)
-    )
+    same_form = (first.rate_hz, first.wiring) == (later.rate_hz, later.wiring)
+    return same_form and all(a.shared_with(b) == a for a, b in permutations([first.point, later.point]))
