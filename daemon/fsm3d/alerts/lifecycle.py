@@ -71,7 +71,7 @@ class AlertLifecycle:
     def condition(self) -> Verdict:
         """The debounced state, with its label or reason."""
         belief = self._machine.belief
-        if belief and self._settled.state in (HEALTHY, UNFAMILIAR, "untrained"):
+        if belief and self._settled.state in (HEALTHY, UNFAMILIAR):
             return Verdict(belief.state, belief.label)
         return self._settled
 
@@ -156,6 +156,17 @@ class AlertLifecycle:
             }
         )
         return latest
+
+    def name(self, alert_id: str, label: str, by: str) -> list[Transition]:
+        """Give the open machine alert the name just taught, which a stopped machine cannot show."""
+        case, belief = self.cases.get("machine"), self._machine.belief
+        if not (case and belief) or case.alert.id != alert_id or belief.label == label:
+            return []
+        self._machine.reset()  # What it saw under the old name must not rename the alert back.
+        self._machine.insist(belief._replace(state="fault", label=label))
+        self._machine.places = case.places
+        named = case.model_copy(update={"labels": case.labels | {label}})
+        return [Transition("updated", self._amend(named, state="fault", label=label), by, "it was named")]
 
     def regime_enrolled(self) -> list[Transition]:
         self._debouncers["unfamiliar_regime"].reset()

@@ -51,6 +51,14 @@ class AlertLog:
 
         return self._store.run(work)
 
+    def name_cleared(self, alert_id: str, label: str) -> None:
+        """Its events stay as they were sent."""
+        sql = (
+            "UPDATE alerts SET latest = json_set(latest, '$.state', 'fault', '$.label', ?) "
+            "WHERE id = ? AND cleared_at NOT NULL"
+        )
+        self._store.query(sql, label, alert_id)
+
     def open_cases(self, asset: str) -> list[Case]:
         rows = self._store.query(
             "SELECT state FROM alerts WHERE asset = ? AND cleared_at IS NULL ORDER BY number", asset

@@ -65,6 +65,9 @@ class EnrolmentOperations(Group):
         still_open = self._node.alert_log.alert(alert_id).cleared_at is None
         if summary.stored and is_false and still_open and not parts[1:]:
             AlertOperations(self._context).clear(alert_id, by, "a false alarm, now enrolled as healthy")
+        if summary.stored and not is_false and taken is likeliest:
+            self._node.alert_managers[name].apply(lambda each: each.name(alert_id, summary.label, by))
+            self._node.alert_log.name_cleared(alert_id, summary.label)
         return summary
 
     def start_survey(self, asset: str | None, seconds: float, cautious: bool = True) -> SurveyStatus:

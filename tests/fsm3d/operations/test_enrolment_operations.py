@@ -83,3 +83,17 @@ def test_a_false_alarm_from_before_a_rebaseline_promises_nothing(ops, alert):
     ops.bank.rebaseline(None, "overhaul")
     with pytest.raises(UserError, match="before a rebaseline"):
         ops.enrolment.from_alert(alert, "healthy", "me")
+
+
+@pytest.mark.parametrize("cleared", [False, True])
+def test_naming_renames_an_alert_whose_machine_has_stopped_or_which_has_cleared(ops, alert, cleared):
+    if cleared:
+        ops.alerts.clear(alert, "me")
+    ops.enrolment.from_alert(alert, "wear", "me")
+    assert [(each.state, each.label) for each in ops.alerts.listing()] == [("fault", "wear")]
+
+
+def test_after_a_rebaseline_the_alert_stays_open_but_the_asset_is_untrained(ops, alert):
+    ops.node.alert_managers["gearbox"].apply(lambda each: each.observe(Verdict("untrained"), 5))
+    status = ops.live.asset_status(None)
+    assert (status.state, [each.id for each in status.alerts]) == ("untrained", [alert])
