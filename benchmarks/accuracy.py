@@ -49,7 +49,7 @@ rigs, builder = cache(partial(find_rigs, DATA)), cache(partial(Builder, DATA))
 
 def build(folder: Path, family: str) -> None:
     paths = [folder / each / f"{family}.safetensors" for each in ("no_lines", "no_shape", "")]
-    if not paths[-1].exists():
+    if not all(path.exists() for path in paths):
         numbers = builder().numbers(family)
         models = builder().numbers(family, episodes=0), numbers, builder().with_shape(numbers, family)
         for model, path in zip(models, paths, strict=True):
@@ -58,9 +58,10 @@ def build(folder: Path, family: str) -> None:
 
 
 def model_for(folder: Path, variant: str, name: str) -> Path:
-    """No fit sees the runs to failure or the slow rigs, so the shipped model serves for them."""
-    path = folder / ("" if variant == "left_out" else variant) / f"{family_of(name)}.safetensors"
-    return path if path.exists() else SHIPPED
+    """No fit sees the slow rigs, so the shipped model serves for them."""
+    if variant == "shipped" or rigs()[name].rate_hz < LOW_RATE_HZ:
+        return SHIPPED
+    return folder / ("" if variant == "left_out" else variant) / f"{family_of(name)}.safetensors"
 
 
 def score(folder: Path, job: tuple[str, bool, str]) -> Row:

@@ -10,6 +10,7 @@ from fsm3.features.layout import LINES_PER_OCTAVE
 from fsm3.parameters import Settings
 from fsm3cal.diagnosis.arrays import (
     SHIFTS,
+    Flags,
     Indices,
     correlation,
     cosines,
@@ -87,9 +88,15 @@ class Prototypes:
         self.residuals = metric.residual(features, healthy)
         self._shapes = unit(self.residuals.shape)
         self._signatures = transform(self.residuals.signature).conj()
-        floors = Spectrum.of(features).floor - Spectrum.of(healthy).floor
+        self._spectra, self._sorter = Spectrum.of(features), today.sorter
+        floors = self._spectra.floor - Spectrum.of(healthy).floor
         self._floors = unit(floors - floors.mean(axis=-1, keepdims=True))
         self._shape_noise, self._settings = metric.shape_noise, settings
+
+    def repeated_by(self, spectrum: Spectrum) -> Flags:
+        """Which windows are the same running as one of the prototypes."""
+        each = (self._spectra.take([row]) for row in range(self._spectra.windows))
+        return np.logical_or.reduce([self._sorter.alike(spectrum, known) for known in each])
 
     def lean(self, floors: Floats) -> Floats:
         """The cosine with each prototype of (windows, channels, bands) less healthy. It needs no detail."""

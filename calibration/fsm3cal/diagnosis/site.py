@@ -83,9 +83,8 @@ class Site:
         spectrum = Spectrum.of(passage.features)
         location = self.locate(spectrum, passage.points, memory)
         detection = self.today.detector.detect(spectrum, location, memory.drift)
-        # Where the speed or load is known to be new, only damage is named: healthy is strange there too.
-        suspect = (detection.distance > 1) | (location.familiar & ~detection.as_enrolled)
-        ranks, odds = self._name(passage, spectrum, location, np.flatnonzero(suspect), memory)
+        suspects = self._suspects(spectrum, location, detection)
+        ranks, odds = self._name(passage, spectrum, location, suspects, memory)
         states, confidences, distances = self._decide(detection, odds)
         regimes = [self.today.conditions[each].regime for each in location.nearest]
         speeds = [None if math.isnan(each) else round(each, 1) for each in location.speed_rpm.tolist()]
@@ -124,6 +123,15 @@ class Site:
             memory.suspects = [*memory.suspects, window][-kept:] if follows[index] else [window]
             means[index] = sum(memory.suspects) / len(memory.suspects)
         return self._metric.residual(means, location.take(rows).blend(self.today.means))
+
+    def _suspects(self, spectrum: Spectrum, location: Location, detection: Detection) -> Indices:
+        """The windows that may be an enrolled fault."""
+        suspect = (detection.distance > 1) | (location.familiar & ~detection.as_enrolled)
+        # At a new speed or load healthy is strange too, so less than damage must repeat an enrolled fault.
+        elsewhere = np.flatnonzero(~suspect & ~location.familiar)
+        if self.classifier and len(elsewhere):
+            suspect[elsewhere] = self.classifier.prototypes.repeated_by(spectrum.take(elsewhere))
+        return np.flatnonzero(suspect)
 
     def _decide(self, detection: Detection, odds: Floats) -> tuple[list[State], list[float], list[float]]:
         """Each window's state, the confidence in it, and its distance from healthy."""
