@@ -72,7 +72,10 @@ def test_a_chipped_tooth_enrolled_once_is_named_and_nobody_is_told_to_call_it_he
 
     asset, rate_hz = Asset(tmp_path), take("healthy", 1).rate_hz
     asset.enroll("healthy", take("healthy", 1).samples, rate_hz)
-    assert asset.enroll("chipped_tooth", take("spur_2", 1).samples, rate_hz).doubts == []
+    doubts = asset.enroll("chipped_tooth", take("spur_2", 1).samples, rate_hz).doubts
+    # Its tones move as those of another speed would, so with no speed told that is the one doubt.
+    assert len(doubts) == 1
+    assert doubts[0].startswith("this ran at a speed or load with no healthy enrolment")
     for label, right in (("spur_2", "chipped_tooth"), ("healthy", "healthy")):
         recording = take(label, 2)
         for each in (recording, replace(recording, samples=on_another_day(recording.samples, label))):
