@@ -27,7 +27,7 @@ REJECTION: Final = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class Tuning:
     """Set by hand, each for its reason. Logarithms are natural logarithms of power: 1 is 4.3 dB."""
 
     speed_tolerance: float = 0.05
@@ -97,7 +97,7 @@ class Weights:
 class Parameters:
     limits: DetectorLimits
     weights: Weights
-    settings: Settings = field(default_factory=Settings)
+    settings: Tuning = field(default_factory=Tuning)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Parameters":
@@ -116,9 +116,7 @@ class Parameters:
                 _numbers(weights["rejection"], REJECTION),
                 float(weights["least_odds"]),
             ),
-            Settings(
-                **{name: type(usual)(saved["settings"][name]) for name, usual in vars(Settings()).items()}
-            ),
+            Tuning(**{name: type(usual)(saved["settings"][name]) for name, usual in vars(Tuning()).items()}),
         )
 
 

@@ -10,7 +10,7 @@ from fsm3.errors import UserError
 from fsm3.model import FORMAT, SHIPPED, load_model, save_model, shipped_with
 from fsm3.networks.paper import PaperNetwork
 from fsm3.networks.spectral import SpectralNetwork
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 
 SAMPLE = Path(__file__).with_name("model-1.safetensors")
 """Written by `save_model` in format 1, from a `SpectralNetwork` whose every weight was set to 0.01."""
@@ -24,7 +24,7 @@ def write(path, weights, **about):
 @pytest.mark.parametrize("build", [SpectralNetwork, lambda: PaperNetwork(6600)])
 def test_a_saved_model_comes_back_whole(tmp_path, build):
     model = shipped_with(build())
-    model = replace(model, parameters=replace(model.parameters, settings=Settings(alike=7, memory_windows=2)))
+    model = replace(model, parameters=replace(model.parameters, settings=Tuning(alike=7, memory_windows=2)))
     save_model(model, tmp_path / "model")
     loaded = load_model(tmp_path / "model")
     torch.testing.assert_close(loaded.weights(), model.weights(), rtol=0, atol=0)
@@ -40,8 +40,8 @@ def test_a_model_of_format_1_still_opens():
 
 
 def test_fewer_than_twenty_numbers_are_set_by_hand_and_the_shipped_model_has_them():
-    assert len(fields(Settings)) < 20
-    assert load_model(SHIPPED).parameters.settings == Settings()
+    assert len(fields(Tuning)) < 20
+    assert load_model(SHIPPED).parameters.settings == Tuning()
 
 
 def with_parameters(path, change):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis import speed
 from fsm3cal.diagnosis.arrays import Flags, squared_distances
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.windows import SUPPORT_HOPS_PER_WINDOW
@@ -46,7 +46,7 @@ class Condition:
     regime: str
     """The name of the oldest condition at its speed and told load."""
     point: OperatingPoint
-    first: Spectrum
+    first: LogSpectrum
     """The mean of its first stretch, with which later ones are compared."""
     stretches: list[Floats] = field(default_factory=list)
     enrolments: list[int] = field(default_factory=list)
@@ -58,11 +58,11 @@ class Condition:
 class Sorter:
     """Decides which signal belongs to the same running. `noise` is the spectrum of windows of white noise."""
 
-    def __init__(self, noise: Spectrum, settings: Settings) -> None:
+    def __init__(self, noise: LogSpectrum, settings: Tuning) -> None:
         self._settings = settings
         self._limit = settings.alike**2 * float(np.square(np.diff(noise.floor, axis=0)).mean())
 
-    def alike(self, spectrum: Spectrum, known: Spectrum, windows: int = 1) -> Flags:
+    def alike(self, spectrum: LogSpectrum, known: LogSpectrum, windows: int = 1) -> Flags:
         """Whether their floors differ by little more than the gain and the noise of so many `windows` do."""
         apart, tolerance = spectrum.floor - known.floor, self._settings.gain_tolerance
         apart -= np.clip(apart.mean(axis=-1, keepdims=True), -tolerance, tolerance)
@@ -75,7 +75,7 @@ class Sorter:
         for support in sorted(healthy, key=lambda each: each.enrolment):
             for part, stretch in enumerate(self.steady_stretches(support.features)):
                 name = f"r{support.enrolment}" + (f".{part + 1}" if part else "")
-                condition = self.place(Spectrum.of(stretch), support.point, conditions, name, len(stretch))
+                condition = self.place(LogSpectrum.of(stretch), support.point, conditions, name, len(stretch))
                 if not condition.stretches and len(conditions) == MAX_CONDITIONS:
                     known = np.concatenate([each.first.levels for each in conditions])
                     condition = conditions[squared_distances(condition.first.levels, known).argmin()]
@@ -87,7 +87,7 @@ class Sorter:
 
     def steady_stretches(self, features: Floats) -> Iterator[Floats]:
         """Split an enrolment by its running, leaving out the odd window of a knock or a change of speed."""
-        spectrum, left, groups = Spectrum.of(features), np.arange(len(features)), []
+        spectrum, left, groups = LogSpectrum.of(features), np.arange(len(features)), []
         while len(left):
             rest = spectrum.take(left)
             central = squared_distances(rest.floor, np.median(rest.floor, axis=0)[None]).argmin()
@@ -99,7 +99,7 @@ class Sorter:
 
     def place(
         self,
-        stretch: Spectrum,
+        stretch: LogSpectrum,
         point: OperatingPoint,
         conditions: Sequence[Condition],
         name: str,
@@ -115,7 +115,7 @@ class Sorter:
         peers = [each for each in conditions if self._told_alike(point, each.point, max(loads))]
         if not peers:
             return new
-        known = Spectrum.join([each.first for each in peers])
+        known = LogSpectrum.join([each.first for each in peers])
         if (alike := self.alike(mean, known, windows)).any():
             return peers[np.where(alike, squared_distances(mean.floor, known.floor)[0], np.inf).argmin()]
         lost = np.minimum(speed.lost_tones(mean, known), speed.lost_tones(known, mean))

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.features.layout import LINES_PER_OCTAVE
-from fsm3.parameters import GAPS, SCORES, DetectorLimits, Parameters, Settings
+from fsm3.parameters import GAPS, SCORES, DetectorLimits, Parameters, Tuning
 from fsm3cal.diagnosis.arrays import Flags, shifted
 from fsm3cal.diagnosis.conditions import STEADY_WINDOWS, Condition
 from fsm3cal.diagnosis.locator import LOAD, UNKNOWN_LOAD, Location
 from fsm3cal.diagnosis.scores import FOLLOWED, all_scores, floor_scores, tone_ceiling
-from fsm3cal.diagnosis.spectrum import SHAPE, Spectrum
+from fsm3cal.diagnosis.spectrum import SHAPE, LogSpectrum
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.windows import SUPPORT_HOPS_PER_WINDOW
 
@@ -80,16 +80,16 @@ class Detector:
     def __init__(
         self,
         conditions: Sequence[Condition],
-        windows: Sequence[Spectrum],
-        noise: Spectrum,
+        windows: Sequence[LogSpectrum],
+        noise: LogSpectrum,
         parameters: Parameters,
     ) -> None:
         self._settings = settings = parameters.settings
         self._table = LimitTable(parameters.limits)
         self._names = [each.regime for each in conditions]
         by_age = sorted(conditions, key=lambda each: each.enrolments[-1])
-        self._latest = {each.regime: Spectrum.of(each.stretches[-1]).bands.mean(axis=0) for each in by_age}
-        means = Spectrum.join([each.mean() for each in windows])
+        self._latest = {each.regime: LogSpectrum.of(each.stretches[-1]).bands.mean(axis=0) for each in by_age}
+        means = LogSpectrum.join([each.mean() for each in windows])
         self._bands, self._ceilings = means.bands, tone_ceiling(means, settings)
         self._contrast = means.bands[..., SHAPE].std(axis=-1).max(axis=-1)
         self._enrolments = np.array([len(set(each.enrolments)) for each in conditions], np.float32)
@@ -103,7 +103,7 @@ class Detector:
             chance.append(scores.mean(axis=0) + settings.sigmas * scores.std(axis=0) - _typical(scores))
         self._usual, self._chance = np.stack(usual), np.stack(chance)
 
-    def measure(self, spectrum: Spectrum, location: Location) -> Measured:
+    def measure(self, spectrum: LogSpectrum, location: Location) -> Measured:
         ceiling = self._ceilings[location.nearest]
         shifts = np.rint(location.octaves * LINES_PER_OCTAVE).astype(np.intp)
         if shifts.any():  # Tones of the shafts move with the speed, and those of the mains do not.
@@ -120,7 +120,7 @@ class Detector:
             self._enrolments[nearest],
         )
 
-    def detect(self, spectrum: Spectrum, location: Location, drift: dict[str, Floats]) -> Detection:
+    def detect(self, spectrum: LogSpectrum, location: Location, drift: dict[str, Floats]) -> Detection:
         """`drift` holds, by regime, the bands of recent healthy running. It is brought up to date.
 
         A sudden change is measured from those, and a slow one from the enrolment, under wider limits.
@@ -147,14 +147,14 @@ class Detector:
         return Detection(np.minimum(ratios, FURTHEST), well, as_enrolled, (excess / healthy).max(axis=1))
 
 
-def _halves(windows: Spectrum, settings: Settings) -> Floats:
+def _halves(windows: LogSpectrum, settings: Tuning) -> Floats:
     """The usual scores of a condition: its start against its end, leaving out the windows that overlap."""
     count = (windows.windows - SUPPORT_HOPS_PER_WINDOW + 1) // 2
     first, last = windows.take(slice(count)), windows.take(slice(-count, None))
     return (_typical(_scores(first, last, settings)) + _typical(_scores(last, first, settings))) / 2
 
 
-def _scores(windows: Spectrum, healthy: Spectrum, settings: Settings) -> Floats:
+def _scores(windows: LogSpectrum, healthy: LogSpectrum, settings: Tuning) -> Floats:
     mean = healthy.mean()
     return all_scores(windows, mean.bands, tone_ceiling(mean, settings), settings)
 

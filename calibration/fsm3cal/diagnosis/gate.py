@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fsm3.features.columns import BANDS, HUM_SHARE, HUM_SLIP, RESONANCE, RMS, STRUCTURE, SWELL_SHARE
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis.arrays import Flags
 from fsm3cal.signal.quality import LOW_RATE_HZ, sensor_fault
 from fsm3cal.signal.recording import Floats
@@ -21,7 +21,7 @@ _NOISE_STRUCTURE = 3
 class Gate:
     """Judges against the asset's healthy signal where there is some. All its limits are by channel."""
 
-    def __init__(self, healthy: Sequence[Floats], rate_hz: float, settings: Settings) -> None:
+    def __init__(self, healthy: Sequence[Floats], rate_hz: float, settings: Tuning) -> None:
         """`healthy` holds the indicators (windows, channels, K) of each healthy enrolment."""
         self._settings, self._trained, self._low_rate = settings, bool(healthy), rate_hz < LOW_RATE_HZ
         # An aliased tone can pass through the lowest frequencies, but it leaves the rest of the signal there.
@@ -86,7 +86,7 @@ class Gate:
         return added < self._settings.off_level * indicators[..., RMS] ** 2
 
 
-def stops_among(indicators: Floats, settings: Settings) -> Flags:
+def stops_among(indicators: Floats, settings: Tuning) -> Flags:
     """Which of (windows, channels, K) are a stop beside the loudest, which needs nothing enrolled."""
     rms, structure = (indicators[..., each].sum(axis=1) for each in (RMS, STRUCTURE))
     loudest = rms.argmax()

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsm3.parameters import GAPS, Settings
+from fsm3.parameters import GAPS, Tuning
 from fsm3cal.diagnosis import speed
 from fsm3cal.diagnosis.arrays import Flags, Indices, comb, cosines, squared_distances, unit
 from fsm3cal.diagnosis.conditions import Condition
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 
@@ -71,7 +71,7 @@ class Locator:
     """What is told counts first. Whatever is not told, on either side, is measured from the signal."""
 
     def __init__(
-        self, conditions: Sequence[Condition], means: Spectrum, settings: Settings, aliased: bool
+        self, conditions: Sequence[Condition], means: LogSpectrum, settings: Tuning, aliased: bool
     ) -> None:
         self._means, self._settings, self._aliased = means, settings, aliased
         self._regimes = np.array([each.regime for each in conditions])
@@ -81,7 +81,7 @@ class Locator:
         enrolments = len({number for each in conditions for number in each.enrolments})
         self._unseen_load = 1 / (1 + (enrolments / settings.enough_enrolments) ** 2)
 
-    def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint]) -> Location:
+    def locate(self, spectrum: LogSpectrum, points: Sequence[OperatingPoint]) -> Location:
         settings, rows = self._settings, np.arange(spectrum.windows)
         speeds, loads = np.array(points, float).T
         candidates = self._candidates(spectrum, speeds, loads)
@@ -124,7 +124,7 @@ class Locator:
         )
         return np.where(location.tracked, between - location.octaves[0, 0], np.nan)
 
-    def _candidates(self, spectrum: Spectrum, speeds: Floats, loads: Floats) -> _Candidates:
+    def _candidates(self, spectrum: LogSpectrum, speeds: Floats, loads: Floats) -> _Candidates:
         settings = self._settings
         octaves = np.log2(speeds[:, None] / self._speeds)
         highest = np.fmax(abs(loads), np.fmax.reduce(abs(self._loads))) + 1e-300
@@ -138,7 +138,7 @@ class Locator:
         untold = np.isnan(octaves)
         return _Candidates(np.where(untold, 0, octaves), untold, load_gaps, told_costs, costs, likeness)
 
-    def _measure_speeds(self, spectrum: Spectrum, candidates: _Candidates) -> Flags:
+    def _measure_speeds(self, spectrum: LogSpectrum, candidates: _Candidates) -> Flags:
         """Which windows of untold speed have lost their tones. Their speed is then measured, in place."""
         nearest, lost = _cheapest(candidates.costs, candidates.told_costs), np.zeros(spectrum.windows, bool)
         if len(rows := np.flatnonzero(candidates.untold[np.arange(spectrum.windows), nearest])):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.recording import Floats
 
 START_WINDOWS = 3
@@ -15,7 +15,7 @@ class Memory:
 
     drift: dict[str, Floats] = field(default_factory=dict)
     """By regime, the bands of recent healthy running."""
-    previous: Spectrum | None = None
+    previous: LogSpectrum | None = None
     """The last few windows that were judged."""
     starting: int = 0
     """How many of the next windows still belong to a start."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsm3.features.layout import LINES_PER_OCTAVE
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis.arrays import (
     SHIFTS,
     Flags,
@@ -23,7 +23,7 @@ from fsm3cal.diagnosis.conditions import Support
 from fsm3cal.diagnosis.locator import Location
 from fsm3cal.diagnosis.reference import Reference
 from fsm3cal.diagnosis.residual import Residual, ResidualMetric
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.recording import Floats
 
 MAX_OF_A_FAULT = 10
@@ -49,7 +49,7 @@ class Prototypes:
         references: Mapping[int, Reference],
         today: Reference,
         metric: ResidualMetric,
-        settings: Settings,
+        settings: Tuning,
     ) -> None:
         """Each fault is measured from the reference of its own baseline. Of too many, the newest are kept."""
         groups: dict[str, dict[tuple[int, int, int], list[_Stretch]]] = defaultdict(dict)
@@ -57,7 +57,7 @@ class Prototypes:
             reference = references[fault.baseline]
             for stretch in reference.sorter.steady_stretches(fault.features):
                 mean = stretch.mean(axis=0, keepdims=True)
-                at = reference.locator.locate(Spectrum.of(mean), [fault.point])
+                at = reference.locator.locate(LogSpectrum.of(mean), [fault.point])
                 key = (
                     fault.baseline,
                     int(at.nearest[0]),
@@ -88,12 +88,12 @@ class Prototypes:
         self.residuals = metric.residual(features, healthy)
         self._shapes = unit(self.residuals.shape)
         self._signatures = transform(self.residuals.signature).conj()
-        self._spectra, self._sorter = Spectrum.of(features), today.sorter
-        floors = self._spectra.floor - Spectrum.of(healthy).floor
+        self._spectra, self._sorter = LogSpectrum.of(features), today.sorter
+        floors = self._spectra.floor - LogSpectrum.of(healthy).floor
         self._floors = unit(floors - floors.mean(axis=-1, keepdims=True))
         self._shape_noise, self._settings = metric.shape_noise, settings
 
-    def repeated_by(self, spectrum: Spectrum) -> Flags:
+    def repeated_by(self, spectrum: LogSpectrum) -> Flags:
         """Which windows are the same running as one of the prototypes."""
         each = (self._spectra.take([row]) for row in range(self._spectra.windows))
         return np.logical_or.reduce([self._sorter.alike(spectrum, known) for known in each])

@@ -10,7 +10,7 @@ from fsm3.features import layout
 from fsm3cal.diagnosis.conditions import Sorter, Support
 from fsm3cal.diagnosis.detector import Detector
 from fsm3cal.diagnosis.locator import Locator
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.windows import window_length
 
 NOISE_SAMPLES = 1_000_000
@@ -26,18 +26,18 @@ class Reference:
         self.features = [each.features() for each in self.conditions]
         self.means = np.stack([each.mean(axis=0) for each in self.features])
         """(conditions, channels, F)"""
-        windows = [Spectrum.of(each) for each in self.features]
+        windows = [LogSpectrum.of(each) for each in self.features]
         aliased = layout.USABLE_SHARE * rate_hz < layout.BANDS
         self.detector = Detector(self.conditions, windows, noise, engine.parameters)
-        means = Spectrum.of(self.means)
+        means = LogSpectrum.of(self.means)
         self.floors = means.floor
         self.locator = Locator(self.conditions, means, engine.parameters.settings, aliased)
 
 
 @lru_cache(maxsize=16)
-def white_noise(engine: Engine, rate_hz: float, channels: int) -> Spectrum:
+def white_noise(engine: Engine, rate_hz: float, channels: int) -> LogSpectrum:
     """How much of each measure is chance alone, at this rate, is learnt from noise."""
     random, shape = np.random.default_rng(0), (channels, window_length(rate_hz))
     count = np.clip(NOISE_SAMPLES // np.prod(shape), *NOISE_WINDOWS)
     windows = (random.standard_normal(shape, np.float32) for _ in range(count))
-    return Spectrum.of(np.stack([engine.measure(each, rate_hz)[0] for each in windows]))
+    return LogSpectrum.of(np.stack([engine.measure(each, rate_hz)[0] for each in windows]))

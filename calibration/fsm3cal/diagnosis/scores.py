@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from fsm3.features.layout import LINES_PER_OCTAVE
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis.arrays import widen
-from fsm3cal.diagnosis.spectrum import BROAD, POWER, SHAPE, Spectrum
+from fsm3cal.diagnosis.spectrum import BROAD, POWER, SHAPE, LogSpectrum
 from fsm3cal.signal.recording import Floats
 
 FOLLOWED = slice(0, 3)
@@ -30,14 +30,14 @@ def floor_scores(apart: Floats) -> Floats:
     return scores
 
 
-def tone_ceiling(healthy: Spectrum, settings: Settings) -> Floats:
+def tone_ceiling(healthy: LogSpectrum, settings: Tuning) -> Floats:
     """The level that each line reaches in healthy running, at any speed that counts as the same."""
     reach = math.floor(settings.speed_tolerance * LINES_PER_OCTAVE)
     noise = healthy.levels - healthy.salience
     return np.logaddexp(widen(healthy.levels, reach), noise + settings.noise_peaks)
 
 
-def ringing(apart: Floats, settings: Settings) -> Floats:
+def ringing(apart: Floats, settings: Tuning) -> Floats:
     """How far one high band has risen against the rest, less what others lost: damage only adds power."""
     power = apart[..., POWER]
     highest, lost = power[..., _HIGH].max(axis=-1), -power[..., _HIGH].min(axis=-1) - settings.gain_tolerance
@@ -45,7 +45,7 @@ def ringing(apart: Floats, settings: Settings) -> Floats:
     return (highest - np.maximum(middle, 2 * np.maximum(lost, 0))).max(axis=-1)
 
 
-def all_scores(spectrum: Spectrum, bands: Floats, ceiling: Floats, settings: Settings) -> Floats:
+def all_scores(spectrum: LogSpectrum, bands: Floats, ceiling: Floats, settings: Tuning) -> Floats:
     """Against the healthy `bands` and `ceiling`: (windows, scores)."""
     apart = spectrum.bands - bands
     tone = (spectrum.levels - ceiling).max(axis=(-2, -1))

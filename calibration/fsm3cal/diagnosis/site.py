@@ -20,7 +20,7 @@ from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.prototypes import Prototypes
 from fsm3cal.diagnosis.reference import Reference
 from fsm3cal.diagnosis.residual import Residual, ResidualMetric
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.verdict import HEALTHY, UNFAMILIAR, State, Verdict
@@ -80,7 +80,7 @@ class Site:
             self.classifier = Classifier(prototypes, parameters)
 
     def judge(self, passage: Passage, memory: Memory) -> list[Verdict]:
-        spectrum = Spectrum.of(passage.features)
+        spectrum = LogSpectrum.of(passage.features)
         location = self.locate(spectrum, passage.points, memory)
         detection = self.today.detector.detect(spectrum, location, memory.drift)
         suspects = self._suspects(spectrum, location, detection)
@@ -104,7 +104,7 @@ class Site:
             for row, (state, rank, point) in enumerate(zip(states, ranks, passage.points, strict=True))
         ]
 
-    def locate(self, spectrum: Spectrum, points: Sequence[OperatingPoint], memory: Memory) -> Location:
+    def locate(self, spectrum: LogSpectrum, points: Sequence[OperatingPoint], memory: Memory) -> Location:
         location = self.today.locator.locate(spectrum, points)
         # Tones that flicker are no change of speed while they are, on the whole, the enrolled ones.
         elsewhere = ~location.familiar | location.lost
@@ -115,7 +115,7 @@ class Site:
         """Of the windows `rows`, each averaged with those just before it that are like it."""
         features = passage.whole(rows)
         earlier = memory.suspects[-1][None] if memory.suspects else features[:1]
-        spectrum = Spectrum.of(np.concatenate([earlier, features]))
+        spectrum = LogSpectrum.of(np.concatenate([earlier, features]))
         follows = self.today.sorter.alike(spectrum.take(slice(1, None)), spectrum.take(slice(-1)))
         follows[1:] &= np.diff(rows) == 1
         means, kept = np.empty_like(features), self._parameters.settings.memory_windows
@@ -124,7 +124,7 @@ class Site:
             means[index] = sum(memory.suspects) / len(memory.suspects)
         return self._metric.residual(means, location.take(rows).blend(self.today.means))
 
-    def _suspects(self, spectrum: Spectrum, location: Location, detection: Detection) -> Indices:
+    def _suspects(self, spectrum: LogSpectrum, location: Location, detection: Detection) -> Indices:
         """The windows that may be an enrolled fault."""
         suspect = (detection.distance > 1) | (location.familiar & ~detection.as_enrolled)
         # At a new speed or load healthy is strange too, so less than damage must repeat an enrolled fault.
@@ -145,7 +145,7 @@ class Site:
         return states.tolist(), confidences.tolist(), distances.tolist()
 
     def _name(
-        self, passage: Passage, spectrum: Spectrum, location: Location, suspects: Indices, memory: Memory
+        self, passage: Passage, spectrum: LogSpectrum, location: Location, suspects: Indices, memory: Memory
     ) -> tuple[list[list[str]], Floats]:
         """Each window's two likeliest faults, and the log odds of the first. Only `suspects` have any."""
         odds = np.full(spectrum.windows, -np.inf, np.float32)

@@ -33,7 +33,7 @@ LINE_WEIGHTS = ((_CENTRES_HZ / 100) ** 0.25).astype(np.float32)
 """A low tone spreads over many lines, and must not outweigh the rest for that."""
 
 
-class Spectrum(NamedTuple):
+class LogSpectrum(NamedTuple):
     """Each part is (windows, channels, size), and in logarithms, so that a mean of spectra is one too."""
 
     bands: Floats
@@ -42,21 +42,21 @@ class Spectrum(NamedTuple):
     salience: Floats
 
     @classmethod
-    def of(cls, features: Floats) -> Spectrum:
+    def of(cls, features: Floats) -> LogSpectrum:
         floor = features[..., layout.FLOOR]
         power = np.log(np.exp(floor + features[..., layout.TONAL]) @ _TO_POWER)
         bands = np.concatenate([floor @ _TO_FLOORS, power], axis=-1)
         return cls(bands, features[..., layout.LEVELS], features[..., layout.SALIENCE])
 
     @classmethod
-    def join(cls, spectra: Sequence[Spectrum]) -> Spectrum:
+    def join(cls, spectra: Sequence[LogSpectrum]) -> LogSpectrum:
         return cls(*map(np.concatenate, zip(*spectra, strict=True)))
 
-    def take(self, index: Any) -> Spectrum:
-        return Spectrum(*(part[index] for part in self))
+    def take(self, index: Any) -> LogSpectrum:
+        return LogSpectrum(*(part[index] for part in self))
 
-    def mean(self) -> Spectrum:
-        return Spectrum(*(part.mean(axis=0, keepdims=True) for part in self))
+    def mean(self) -> LogSpectrum:
+        return LogSpectrum(*(part.mean(axis=0, keepdims=True) for part in self))
 
     @property
     def windows(self) -> int:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fsm3.features.layout import LINES_PER_OCTAVE
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis.arrays import SHIFTS, Flags, comb, correlation, dot, transform, widen
 from fsm3cal.diagnosis.memory import Memory
-from fsm3cal.diagnosis.spectrum import LINE_WEIGHTS, Spectrum
+from fsm3cal.diagnosis.spectrum import LINE_WEIGHTS, LogSpectrum
 from fsm3cal.signal.recording import Floats
 
 _LOOK_BACK = 2
@@ -17,7 +17,7 @@ _CLEAR = 0.8
 """The salience beyond which a line is hardly ever noise."""
 
 
-def lost_tones(spectrum: Spectrum, known: Spectrum) -> Floats:
+def lost_tones(spectrum: LogSpectrum, known: LogSpectrum) -> Floats:
     """The share of the `known` tones that have fallen. Those that a fault merely drowns have not."""
     weights = np.square(np.maximum(known.salience - _CLEAR, 0) * LINE_WEIGHTS)
     fallen = np.clip(known.levels - widen(spectrum.levels, 2) - 0.5, 0, 1)
@@ -25,7 +25,7 @@ def lost_tones(spectrum: Spectrum, known: Spectrum) -> Floats:
     return dot(weights, fallen) / (weights.sum(axis=(-2, -1)) + _FEW * weights.shape[-2])
 
 
-def measure_change(tones: Floats, known: Floats, settings: Settings) -> tuple[Floats, Floats]:
+def measure_change(tones: Floats, known: Floats, settings: Tuning) -> tuple[Floats, Floats]:
     """By how many octaves the tones have moved from the `known`, and the share that did; 0 if too few did."""
     # Mains and resonances stay put. Only what left is matched with what arrived.
     arrived, left = (comb(np.maximum(a - widen(b, 1), 0)) for a, b in ((tones, known), (known, tones)))
@@ -36,9 +36,9 @@ def measure_change(tones: Floats, known: Floats, settings: Settings) -> tuple[Fl
     return (SHIFTS[fits.argmax(axis=-1)] * seen / LINES_PER_OCTAVE).astype(np.float32), moved * seen
 
 
-def is_changing(spectrum: Spectrum, candidates: Flags, memory: Memory, settings: Settings) -> Flags:
+def is_changing(spectrum: LogSpectrum, candidates: Flags, memory: Memory, settings: Tuning) -> Flags:
     """Which `candidates` follow a stop, or have lost the tones of the last windows. It updates `memory`."""
-    history = Spectrum.join([memory.previous, spectrum]) if memory.previous else spectrum
+    history = LogSpectrum.join([memory.previous, spectrum]) if memory.previous else spectrum
     changing, rows = np.zeros(spectrum.windows, bool), np.flatnonzero(candidates)
     for back in range(1, _LOOK_BACK + 1) if len(rows) else ():
         before = history.take(np.maximum(rows + history.windows - spectrum.windows - back, 0))

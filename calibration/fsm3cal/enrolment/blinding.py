@@ -12,7 +12,7 @@ from fsm3cal.diagnosis.embedding import Embedded
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.site import Passage, Site
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.stored import Signal
 from fsm3cal.verdict import ABNORMAL, HEALTHY, Verdict
 
@@ -29,7 +29,7 @@ _NONE, _ADVISORY, _ALERT = range(3)
 def is_noise(embedded: Embedded) -> bool:
     """Whether no channel has tones, resonances or impacts. One second of noise may pass for a machine."""
     typical = np.median(embedded.indicators, axis=0).max(axis=0)
-    toneless = Spectrum.of(embedded.features).mean().salience.max() < NOISE_SALIENCE
+    toneless = LogSpectrum.of(embedded.features).mean().salience.max() < NOISE_SALIENCE
     return bool(toneless and typical[STRUCTURE] < NOISE_STRUCTURE and typical[KURTOSIS] < NOISE_KURTOSIS)
 
 

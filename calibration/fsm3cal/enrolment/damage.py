@@ -11,7 +11,7 @@ from fsm3cal.diagnosis.embedding import embed_support
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.site import Site
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
 from fsm3cal.signal.stored import Signal
@@ -68,7 +68,7 @@ def screen_for_damage(profile: Profile, regimes: Sequence[Sequence[Signal]]) -> 
 
 def shows_damage(site: Site, features: Floats, point: OperatingPoint) -> bool:
     """Whether (windows, channels, F) differ from healthy by more than a speed or load accounts for."""
-    spectrum = Spectrum.of(features)
+    spectrum = LogSpectrum.of(features)
     location = site.locate(spectrum, [point] * spectrum.windows, Memory())
     ratios = np.median(site.today.detector.detect(spectrum, location, {}).ratios, axis=0)
     if location.familiar.mean() <= 0.5:

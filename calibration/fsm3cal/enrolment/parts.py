@@ -11,7 +11,7 @@ from fsm3cal.diagnosis.embedding import embed
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.site import Passage, Site
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import NOT_TOLD
 from fsm3cal.signal.stored import Signal
 from fsm3cal.signal.windows import cut
@@ -40,12 +40,12 @@ def parts_of(profile: Profile, signal: Signal) -> list[Part]:
     pieces = [cut(piece, signal.rate_hz) for piece in signal.arrays()]
     windows, piece_of = np.concatenate(pieces), np.repeat(range(len(pieces)), list(map(len, pieces)))
     features, indicators = embed(profile.engine, windows, signal.rate_hz, profile.rate_hz)
-    changes = squared_distances(Spectrum.of(features).floor, profile.site.today.floors).min(axis=1)
+    changes = squared_distances(LogSpectrum.of(features).floor, profile.site.today.floors).min(axis=1)
 
     # Damage adds to a signal, so it stands out against the mildest windows, and not the other way round.
     left, groups = changes.argsort(), []
     while len(left):
-        spectrum = Spectrum.of(features[left])
+        spectrum = LogSpectrum.of(features[left])
         same = profile.site.today.sorter.alike(spectrum, spectrum.take([0]))
         same[0] = True
         site = Site(profile.engine, [Support(0, HEALTHY, 0, features[left[same]])], 0, profile.rate_hz)

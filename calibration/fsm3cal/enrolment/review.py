@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.profile import Profile
 from fsm3cal.diagnosis.site import Passage, Site
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.enrolment.doubt import Doubt
 from fsm3cal.signal.operating_point import OperatingPoint
 from fsm3cal.signal.recording import Floats
@@ -63,7 +63,7 @@ def review(site: Site, label: str, features: Floats, point: OperatingPoint) -> R
     if state == HEALTHY:
         return Review([Doubt("looks_healthy")], f"It lies at only {distance}.")
     if state == UNFAMILIAR:
-        known = site.today.locator.locate(Spectrum.of(features), passage.points).familiar.mean() > 0.5
+        known = site.today.locator.locate(LogSpectrum.of(features), passage.points).familiar.mean() > 0.5
         doubts = [] if known else [Doubt("no_healthy_there")]
         return Review(doubts, "It differs from healthy, and matches no enrolled fault.")
     if taken_for is None:

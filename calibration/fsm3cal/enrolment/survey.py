@@ -16,7 +16,7 @@ from fsm3cal.diagnosis.conditions import Condition, Sorter
 from fsm3cal.diagnosis.embedding import at_common_rate, measure
 from fsm3cal.diagnosis.gate import stops_among
 from fsm3cal.diagnosis.reference import white_noise
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import NOT_TOLD, OperatingPoint
 from fsm3cal.signal.recording import Floats, Recording
 from fsm3cal.signal.stored import Signal, Wiring
@@ -87,7 +87,7 @@ class Survey:
         if len(self._run) < STRETCH_WINDOWS:
             return
         windows, described, measured = map(np.stack, zip(*self._run, strict=True))
-        stretch, steady = Spectrum.of(described), self._steady_point()
+        stretch, steady = LogSpectrum.of(described), self._steady_point()
         sorter = Sorter(
             white_noise(self._engine, self._rates[1], len(window)), self._engine.parameters.settings
         )
@@ -159,7 +159,7 @@ class Survey:
         rate_hz, features_hz = self._rates
         windows = at_common_rate(cut(samples, rate_hz), rate_hz, features_hz)
         features, indicators = measure(self._engine, windows, features_hz)
-        return Condition("", "", point, Spectrum.of(features).mean()), indicators.mean(axis=0)
+        return Condition("", "", point, LogSpectrum.of(features).mean()), indicators.mean(axis=0)
 
     def _steady_point(self) -> OperatingPoint | None:
         """Of the latest stretch, unless its speed moved or a reading came or went meanwhile."""

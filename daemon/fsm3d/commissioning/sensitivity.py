@@ -23,7 +23,7 @@ _HANN_BANDWIDTH = 1.5
 
 
 @dataclass(frozen=True)
-class Reading:
+class ShakerReading:
     channel: int
     """Of the source."""
     measured_g: float
@@ -32,7 +32,7 @@ class Reading:
     tone_hz: float | None = None
 
 
-def from_shaker(windows: Sequence[Window], rms_g: float, channel: int | None) -> Reading:
+def from_shaker(windows: Sequence[Window], rms_g: float, channel: int | None) -> ShakerReading:
     """Only the shaker's tone counts, not noise or hum beside it."""
     samples, rate_hz, wiring = _stack(windows)
     lines = spectrum(samples, rate_hz)
@@ -52,10 +52,10 @@ def from_shaker(windows: Sequence[Window], rms_g: float, channel: int | None) ->
     levels = np.sqrt(tone)
     if np.ptp(levels) > MAX_DRIFT * levels.mean():
         raise UserError("the shaker's level is not steady: let it settle, and try again")
-    return Reading(wiring[index][0], float(levels.mean()), rms_g, peak * lines.bin_hz)
+    return ShakerReading(wiring[index][0], float(levels.mean()), rms_g, peak * lines.bin_hz)
 
 
-def from_gravity(up: Sequence[Window], down: Sequence[Window], channel: int | None) -> Reading:
+def from_gravity(up: Sequence[Window], down: Sequence[Window], channel: int | None) -> ShakerReading:
     """Turning the sensor over changes its reading by 2 g, whatever its zero offset."""
     wiring = _stack([*up, *down])[2]
     poses = [_stack(pose)[0].astype(np.float64) for pose in (up, down)]
@@ -67,10 +67,10 @@ def from_gravity(up: Sequence[Window], down: Sequence[Window], channel: int | No
             "the reading did not move from one steady level to another: hold the sensor still, away from "
             "the machine; and use --shaker for a piezo sensor or a sound card, which cannot feel gravity"
         )
-    return Reading(wiring[index][0], float(change[index] / 2), 1.0)
+    return ShakerReading(wiring[index][0], float(change[index] / 2), 1.0)
 
 
-def corrected_unit(source: SourceSettings, reading: Reading) -> str | None:
+def corrected_unit(source: SourceSettings, reading: ShakerReading) -> str | None:
     """What `unit` should be for that channel, in its present form. None where the device sets it."""
     unit = getattr(source, "unit", None)
     if unit is None:

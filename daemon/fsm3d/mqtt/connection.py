@@ -17,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from fsm3d.mqtt.breaks import BreakAnalysis
 from fsm3d.mqtt.delivery import Deliveries
-from fsm3d.mqtt.limits import Limits, explain
+from fsm3d.mqtt.limits import BrokerLimits, explain
 from fsm3d.mqtt.packets import Publication, Receiver, Subscription
 from fsm3d.mqtt.subscriptions import Subscriptions
 from fsm3d.mqtt.troubles import Troubles
@@ -29,7 +29,9 @@ TICK_S: Final = 0.5
 class Connection:
     """Once it is accepted, any thread may call `publish`, `fetch` and `close`."""
 
-    def __init__(self, client: Client, limits: Limits, troubles: Troubles, breaks: BreakAnalysis) -> None:
+    def __init__(
+        self, client: Client, limits: BrokerLimits, troubles: Troubles, breaks: BreakAnalysis
+    ) -> None:
         self.limits = limits
         self.answer: ReasonCode | None = None
         self._client = client

@@ -8,7 +8,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
 from fsm3d.mqtt.breaks import BreakAnalysis
-from fsm3d.mqtt.limits import Limits, explain
+from fsm3d.mqtt.limits import BrokerLimits, explain
 from fsm3d.mqtt.packets import Publication
 from fsm3d.mqtt.troubles import Troubles
 
@@ -17,7 +17,9 @@ TROUBLE_SHOWN_S: Final = 60
 
 
 class Deliveries:
-    def __init__(self, client: Client, limits: Limits, troubles: Troubles, breaks: BreakAnalysis) -> None:
+    def __init__(
+        self, client: Client, limits: BrokerLimits, troubles: Troubles, breaks: BreakAnalysis
+    ) -> None:
         self._client = client
         self._limits = limits
         self._troubles = troubles

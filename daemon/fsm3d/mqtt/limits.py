@@ -28,7 +28,7 @@ _REMEDIES: Final = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class BrokerLimits:
     """The defaults are all that fsm3d would use."""
 
     mqtt5: bool = True
@@ -38,7 +38,7 @@ class Limits:
     in_flight: int = MOST_IN_FLIGHT
     packet_bytes: int = LARGEST_PACKET_BYTES
 
-    def as_announced(self, connack: Properties) -> "Limits":
+    def as_announced(self, connack: Properties) -> "BrokerLimits":
         return replace(
             self,
             qos=min(self.qos, getattr(connack, "MaximumQoS", 1)),
@@ -48,7 +48,7 @@ class Limits:
             packet_bytes=getattr(connack, "MaximumPacketSize", self.packet_bytes),
         )
 
-    def after_refusal(self, reason: ReasonCode | None, *, may_fall_back: bool) -> "Limits":
+    def after_refusal(self, reason: ReasonCode | None, *, may_fall_back: bool) -> "BrokerLimits":
         """What to try next. A broker refuses the whole connection if it cannot keep the will as it is."""
         if reason is None or reason == "Unsupported protocol version":
             return replace(self, mqtt5=False) if may_fall_back else self

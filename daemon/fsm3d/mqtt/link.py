@@ -22,7 +22,7 @@ from fsm3.errors import UserError
 from fsm3d.config.settings import MqttSettings
 from fsm3d.mqtt.breaks import BreakAnalysis
 from fsm3d.mqtt.connection import Connection
-from fsm3d.mqtt.limits import Limits, explain_refused_connection
+from fsm3d.mqtt.limits import BrokerLimits, explain_refused_connection
 from fsm3d.mqtt.packets import Publication, Subscription
 from fsm3d.mqtt.troubles import Troubles
 
@@ -92,7 +92,9 @@ class Link:
     def packet_bytes(self) -> int:
         """The size that a message should keep within, if it can."""
         connection = self.connection
-        return min(self._breaks.safe_bytes, (connection.limits if connection else Limits()).packet_bytes)
+        return min(
+            self._breaks.safe_bytes, (connection.limits if connection else BrokerLimits()).packet_bytes
+        )
 
     def publish(self, message: Publication) -> None:
         if connection := self.connection:
@@ -121,14 +123,14 @@ class Link:
         delay_s = 0
         while not self._stopping.wait(delay_s):
             try:
-                accepted = self._connect(Limits(mqtt5=self._settings.protocol != "3.1.1"))
+                accepted = self._connect(BrokerLimits(mqtt5=self._settings.protocol != "3.1.1"))
             except (OSError, UnicodeError, UserError) as error:
                 accepted = False
                 self._breaks.unreachable()
                 self._lost(f"{error}: check that the broker runs, and host, port and TLS in [mqtt]")
             delay_s = 1 if accepted else min(2 * delay_s or 1, LONGEST_RETRY_S)
 
-    def _connect(self, limits: Limits, *, second_round: bool = False) -> bool:
+    def _connect(self, limits: BrokerLimits, *, second_round: bool = False) -> bool:
         """Ask for less until the broker accepts. If it does, return when that connection has ended."""
         client = self._dial(limits)
         connection = Connection(client, limits, self._troubles, self._breaks)
@@ -144,7 +146,7 @@ class Link:
         if self._stopping.is_set():
             return False
         if accepted:
-            return self._connect(Limits(), second_round=True)
+            return self._connect(BrokerLimits(), second_round=True)
         answer, protocol = connection.answer, self._settings.protocol
         if (less := limits.after_refusal(answer, may_fall_back=protocol == "auto")) != limits:
             return self._connect(less, second_round=second_round)
@@ -152,10 +154,10 @@ class Link:
         self._lost(unanswered if answer is None else explain_refused_connection(answer))
         return False
 
-    def _fell_back(self, limits: Limits) -> bool:
+    def _fell_back(self, limits: BrokerLimits) -> bool:
         return self._settings.protocol == "auto" and not limits.mqtt5
 
-    def _dial(self, limits: Limits) -> paho.Client:
+    def _dial(self, limits: BrokerLimits) -> paho.Client:
         settings = self._settings.model_copy(update={"protocol": "5" if limits.mqtt5 else "3.1.1"})
         clean = not self._keep_session_s
         client = make_client(settings, self._client_id, clean=clean)

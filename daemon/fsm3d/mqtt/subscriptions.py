@@ -9,7 +9,7 @@ from typing import Any, Final
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from fsm3d.mqtt.limits import Limits, explain
+from fsm3d.mqtt.limits import BrokerLimits, explain
 from fsm3d.mqtt.packets import Receiver, Subscription
 from fsm3d.mqtt.troubles import Troubles
 
@@ -18,7 +18,7 @@ ASK_AGAIN_S: Final = 10
 
 class Subscriptions:
     def __init__(
-        self, client: Client, limits: Limits, troubles: Troubles, wanted: Iterable[Subscription]
+        self, client: Client, limits: BrokerLimits, troubles: Troubles, wanted: Iterable[Subscription]
     ) -> None:
         self._client = client
         self._limits = limits

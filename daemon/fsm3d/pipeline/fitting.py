@@ -15,6 +15,7 @@ from fsm3cal.diagnosis.regime_names import regime_names
 from fsm3cal.evidence.types import Severity
 from fsm3cal.verdict import ABNORMAL
 from fsm3d.history.cases import RegimeKey
+from fsm3d.history.watched import last_model, save_model_id
 from fsm3d.node import NodeState
 from fsm3d.pipeline.analysis import Analysts
 from fsm3d.pipeline.drift import load_drift
@@ -87,16 +88,16 @@ def _rate_change(profile: Profile, rate_hz: float) -> str | None:
 def _take_over(node: NodeState, name: str, profile: Profile, rate_hz: float) -> str | None:
     """Carry the open alert over to this fit. If the model is new, return what it now confuses."""
     asset = node.asset(name)
-    known = [row["model"] for row in node.store.query("SELECT model FROM models WHERE asset = ?", name)]
-    is_new = known not in ([], [asset.engine.model_id])
+    known = last_model(node.store, name)
+    is_new = known not in (None, asset.engine.model_id)
     _relocate_alert(node, name, profile, is_new)
     # A model stays new while it confuses anything, so that a restart does not clear the advisory.
     if is_new and (confusions := asset.confusions(rate_hz)):
         return f"with the new model, {'; '.join(confusions)}"
     if is_new:
         log.info("%s: the bank was embedded again for a new model, which confuses nothing", name)
-    if known != [asset.engine.model_id]:
-        node.store.query("INSERT OR REPLACE INTO models VALUES (?, ?)", name, asset.engine.model_id)
+    if known != asset.engine.model_id:
+        save_model_id(node.store, name, asset.engine.model_id)
     return None
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from fsm3.errors import UserError
 from fsm3cal.bank.store import BANK_FILE, Bank
+from fsm3d.history.watched import watched_assets
 from fsm3d.node import NodeState
 
 
 def departed_assets(node: NodeState) -> list[str]:
     """Those that a daemon has watched here, and that the configuration no longer has."""
-    rows = node.store.query("SELECT asset FROM models UNION SELECT asset FROM sequences")
-    return [row["asset"] for row in rows if row["asset"] not in node.settings.assets]
+    return [name for name in watched_assets(node.store) if name not in node.settings.assets]
 
 
 def orphaned_state(node: NodeState) -> str | None:

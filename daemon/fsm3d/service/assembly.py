@@ -14,13 +14,13 @@ from fsm3d.pipeline.loop import Pipeline
 from fsm3d.pipeline.polling import pollers_of
 
 
-class Part(Protocol):
+class Component(Protocol):
     def start(self) -> None: ...
     def stop(self) -> None: ...
     def is_alive(self) -> bool: ...
 
 
-class Publisher(Part, Protocol):
+class Publisher(Component, Protocol):
     link: Link
 
     def announce(self) -> None: ...
@@ -36,7 +36,7 @@ class Service:
         self.pipeline = context.pipeline = Pipeline(context.node)
         self._publishers = _publishers(self.operations, self.pipeline)
         context.links = [publisher.link for publisher in self._publishers]
-        self._parts: list[Part] = [*self._publishers, *pollers_of(self.pipeline.inputs), self.pipeline]
+        self._parts: list[Component] = [*self._publishers, *pollers_of(self.pipeline.inputs), self.pipeline]
         if settings.web:
             from fsm3d.web.server import WebServer
 

@@ -28,7 +28,7 @@ STALL_S = 3.0
 
 
 @dataclass(frozen=True)
-class Model:
+class DataqModel:
     inputs: int
     ranges_v: tuple[float, ...]
     """In the order of their codes."""
@@ -41,16 +41,16 @@ class Model:
 
 MODELS = {
     # Its converter has 12 bits; two of those below them are digital inputs.
-    "1100": Model(4, (10,), (1500, 2000, 2500, 3000), False, "le:s14/16>>2", 2**13),
-    "2108": Model(8, (10,), (375,) * 8, True),
-    "4108": Model(8, (10, 5, 2, 1, 0.5, 0.2), (375,) * 8, True),
+    "1100": DataqModel(4, (10,), (1500, 2000, 2500, 3000), False, "le:s14/16>>2", 2**13),
+    "2108": DataqModel(8, (10,), (375,) * 8, True),
+    "4108": DataqModel(8, (10, 5, 2, 1, 0.5, 0.2), (375,) * 8, True),
 }
 
 
 class ScanDecoder:
     """Scans, up to the text with which the device reports that its buffer overflowed."""
 
-    def __init__(self, model: Model, inputs: int) -> None:
+    def __init__(self, model: DataqModel, inputs: int) -> None:
         self.overflowed = False
         self._raw = RawDecoder(model.sample_type, inputs)
         self._held = b""
@@ -96,7 +96,7 @@ def _scan(
     raise unplugged(str(port.port))
 
 
-def _configure(port: Serial, settings: DataqSettings) -> tuple[Model, float]:
+def _configure(port: Serial, settings: DataqSettings) -> tuple[DataqModel, float]:
     """Set the device up, and return its model and the rate that its dividers give."""
     # An earlier run may have left it scanning, and it echoes nothing else until it has stopped.
     _command(port, "stop")
@@ -126,7 +126,7 @@ def _configure(port: Serial, settings: DataqSettings) -> tuple[Model, float]:
     return model, CLOCK_HZ / (divisor * decimation)
 
 
-def dividers(model: Model, inputs: int, rate_hz: float) -> tuple[int, int]:
+def dividers(model: DataqModel, inputs: int, rate_hz: float) -> tuple[int, int]:
     """`srate`, and the largest `dec` that fits, since that is the length of the anti-alias filter."""
     ticks = CLOCK_HZ / rate_hz
     decimation = min(int(ticks / model.min_divisors[inputs - 1]), MAX_DECIMATION) if model.decimates else 1
@@ -134,7 +134,7 @@ def dividers(model: Model, inputs: int, rate_hz: float) -> tuple[int, int]:
     return min(round(ticks / decimation), CLOCK_HZ // (MIN_RATE_HZ * decimation)), decimation
 
 
-def _check(settings: DataqSettings, model: Model, device: str) -> None:
+def _check(settings: DataqSettings, model: DataqModel, device: str) -> None:
     if max(settings.inputs) >= model.inputs or len(set(settings.inputs)) < len(settings.inputs):
         raise UserError(f"{device} has inputs 0 to {model.inputs - 1}: list each once in inputs")
     if settings.range_v not in model.ranges_v:

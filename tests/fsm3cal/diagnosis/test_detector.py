@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import butter, lfilter, sosfilt
 
 from fsm3.parameters import SCORES
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from support.rotor import features, rotor, site_of
 
@@ -32,7 +32,7 @@ def detect():
     today = site_of(("healthy", machine(8, seed=0), POINT), rate_hz=RATE_HZ).today
 
     def detect(signal, point=POINT):
-        spectrum = Spectrum.of(features(signal.astype(np.float32), RATE_HZ))
+        spectrum = LogSpectrum.of(features(signal.astype(np.float32), RATE_HZ))
         return today.detector.detect(spectrum, today.locator.locate(spectrum, [point] * spectrum.windows), {})
 
     return detect

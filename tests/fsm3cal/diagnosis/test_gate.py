@@ -4,7 +4,7 @@ import soundfile
 from scipy.signal import lfilter
 
 from fsm3.engine import Engine
-from fsm3.parameters import Settings
+from fsm3.parameters import Tuning
 from fsm3cal.diagnosis.gate import Gate
 from fsm3cal.signal.quality import Screening, screen
 from fsm3cal.signal.windows import cut
@@ -40,7 +40,7 @@ def ringing(seed=0):
 
 def outcome(measure, healthy, *channels):
     rate_hz = len(channels[0])
-    gate = Gate([] if healthy is None else [measure([healthy], rate_hz)], rate_hz, Settings())
+    gate = Gate([] if healthy is None else [measure([healthy], rate_hz)], rate_hz, Tuning())
     [verdict] = gate.judge(measure([channels], rate_hz))
     return "judged" if verdict is None else verdict.reason or verdict.state
 
@@ -114,9 +114,7 @@ def test_no_real_recording_is_a_sensor_fault_or_off(measure, data, rig):
     healthy = [found for name, found in indicators.items() if name.startswith("healthy")]
     for name, (windows, rate_hz) in recordings.items():
         assert not any(each.reason for each in screen(windows, rate_hz)), name
-        assert [each for each in Gate(healthy, rate_hz, Settings()).judge(indicators[name]) if each] == [], (
-            name
-        )
+        assert [each for each in Gate(healthy, rate_hz, Tuning()).judge(indicators[name]) if each] == [], name
 
 
 def test_the_ims_bearing_clips_lightly_and_then_stops(measure, data):
@@ -124,7 +122,7 @@ def test_the_ims_bearing_clips_lightly_and_then_stops(measure, data):
     screenings = {index: each for index, each in enumerate(screen(windows, rate_hz)) if each != Screening()}
     assert screenings == {975: Screening(None, clipped=True), 979: Screening(None, clipped=True)}
     indicators = np.concatenate([measure(part, rate_hz) for part in np.array_split(windows, 10)])
-    verdicts = Gate([indicators[:100]], rate_hz, Settings()).judge(indicators)
+    verdicts = Gate([indicators[:100]], rate_hz, Tuning()).judge(indicators)
     assert {index: each.state for index, each in enumerate(verdicts) if each} == {982: "off", 983: "off"}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fsm3.parameters import GAPS
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.signal.operating_point import OperatingPoint
 from support.rotor import features, rotor, site_of
 
@@ -17,7 +17,7 @@ def locate(enrolled, shaft_hz, *point, label="healthy"):
             for n, (hz, *told) in enumerate(enrolled)
         )
     )
-    spectrum = Spectrum.of(features(rotor(label, 1, shaft_hz=shaft_hz, seed=9)))
+    spectrum = LogSpectrum.of(features(rotor(label, 1, shaft_hz=shaft_hz, seed=9)))
     location = site.today.locator.locate(spectrum, [OperatingPoint(*point)]).take(0)
     return location, {name for name, gap in zip(GAPS, location.gaps, strict=True) if gap}
 

@@ -18,7 +18,7 @@ from fsm3cal.diagnosis.detector import LimitTable, Measured
 from fsm3cal.diagnosis.locator import BETWEEN, CHANGING, FASTER, LOAD, SLOWER, UNKNOWN_LOAD
 from fsm3cal.diagnosis.memory import Memory
 from fsm3cal.diagnosis.site import Passage, Site
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.training.fitting.features import RigFeatures
 from fsm3cal.training.trials import detection_trials
 
@@ -63,7 +63,7 @@ def sample_rig(engine: Engine, rig: RigFeatures) -> DetectionSample:
 
 
 def _measure(site: Site, passage: Passage) -> Measured:
-    spectrum = Spectrum.of(passage.features)
+    spectrum = LogSpectrum.of(passage.features)
     return site.today.detector.measure(spectrum, site.locate(spectrum, passage.points, Memory()))
 
 

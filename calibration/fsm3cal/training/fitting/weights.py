@@ -12,7 +12,7 @@ from fsm3.engine import Engine
 from fsm3.parameters import RANKING, REJECTION, Weights
 from fsm3cal.diagnosis.classifier import lead
 from fsm3cal.diagnosis.memory import Memory
-from fsm3cal.diagnosis.spectrum import Spectrum
+from fsm3cal.diagnosis.spectrum import LogSpectrum
 from fsm3cal.training.fitting.features import RigFeatures
 from fsm3cal.training.trials import naming_trials
 from fsm3cal.verdict import HEALTHY
@@ -61,7 +61,7 @@ def sample_rig(engine: Engine, rig: RigFeatures) -> Iterator[NamingSample]:
                     continue  # The detector finds it healthy, so it is never named.
                 passage, column = rig.passage(probe, told), probe.columns[0]
                 count = len(passage.points)
-                location = site.locate(Spectrum.of(passage.features), passage.points, Memory())
+                location = site.locate(LogSpectrum.of(passage.features), passage.points, Memory())
                 residuals = site.residuals(passage, location, np.arange(count), Memory())
                 truths = [
                     [label == probe.label for label in owners],
